@@ -59,6 +59,7 @@ class Linear(Module):
         self.bias = _uniform((out_features,), in_features, device) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
+        """From (..., in_features) to (..., out_features)."""
         product = functions.matmul(x, self.weight, transpose_b=True)
         return product if self.bias is None else product + self.bias
 
@@ -70,6 +71,7 @@ class Embedding(Module):
         self.weight = randn((num_embeddings, embedding_dim), device=device, requires_grad=True)
 
     def forward(self, indices: Tensor) -> Tensor:
+        """The rows that the indices name, along a new last axis."""
         return self.weight[indices]
 
 
@@ -97,6 +99,7 @@ class Conv2d(Module):
         self.stride, self.padding, self.dilation, self.groups = stride, padding, dilation, groups
 
     def forward(self, x: Tensor) -> Tensor:
+        """From (batch, in_channels, height, width) to (batch, out_channels, ...)."""
         settings = self.stride, self.padding, self.dilation, self.groups
         return functions.conv2d(x, self.weight, self.bias, *settings)
 
@@ -111,6 +114,7 @@ class RMSNorm(Module):
         self.eps = 1e-6 if eps is None else eps
 
     def forward(self, x: Tensor) -> Tensor:
+        """Normalise along the last axis."""
         return functions.rms_norm(x, self.weight, self.eps)
 
 
@@ -125,6 +129,7 @@ class LayerNorm(Module):
         self.eps = eps
 
     def forward(self, x: Tensor) -> Tensor:
+        """Normalise along the last axis."""
         return functions.layer_norm(x, self.weight, self.bias, self.eps)
 
 

@@ -1,3 +1,5 @@
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -65,6 +67,14 @@ def test_a_result_is_kept_for_the_same_key_source_and_shape_class(timer, change,
     timer.timed.clear()
     assert tune(**change) == BEST
     assert (not timer.timed) == is_kept
+
+
+def test_a_result_that_an_earlier_release_stored_is_used(timer, tmp_path, monkeypatch, baseline):
+    shutil.copytree(Path(__file__).with_name("released") / "tuning", tmp_path / "tuning")
+    for fact in ("name", "backend", "driver"):
+        monkeypatch.setattr(baseline, fact, "any")
+    assert tune() == BEST
+    assert not timer.timed
 
 
 def test_another_driver_tunes_again(timer, monkeypatch):

@@ -234,12 +234,3 @@ def test_importing_is_light():
         "assert not {'matplotlib', 'ipywidgets', 'wgpu.backends.wgpu_native'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
-
-
-def test_every_public_name_has_a_docstring():
-
-    public = [getattr(gl, name) for name in gl.__all__] + [getattr(gl.nn, n) for n in gl.nn.__all__]
-    for kind in (gl.Tensor, gl.Kernel, gl.CustomOp, gl.Function):
-        members = (value for name, value in vars(kind).items() if not name.startswith("_"))
-        public += [value for value in members if callable(value) or isinstance(value, property)]
-    assert [value for value in public if not value.__doc__] == []

@@ -1,6 +1,7 @@
 """The exercises under naive answers, other seeds, other workgroup sizes, and the real adapter."""
 
 import re
+from pathlib import Path
 
 import pytest
 from exercise_answers import FAIR, NAIVE, WRONG, edited, flat
@@ -20,6 +21,11 @@ def test_a_solution_needs_no_more_than_a_modest_laptop(exercise, baseline):
     for seed in SEEDS:
         assert exercise.judge(exercise.solution, seed=seed).passed
         assert differs_on_device(exercise, exercise.kernel(), seed) is None
+
+
+def test_the_answers_that_passed_in_an_earlier_release_still_do():
+    progress = course.progress(Path(__file__).parents[1] / "released")
+    assert (progress.passed, progress.total) == (62, 62)
 
 
 @each_exercise
