@@ -11,7 +11,7 @@ from gpulab.core.functions import Sides
 from gpulab.core.tensor import Tensor, checked
 from gpulab.errors import ArgumentError
 from gpulab.ops.adamw import adamw
-from gpulab.ops.base import pair, whole_number
+from gpulab.ops.checks import pair, whole_number
 
 __all__ = ["SGD", "AdamW", "Conv2d", "Embedding", "LayerNorm", "Linear", "Module", "RMSNorm"]
 

@@ -197,3 +197,21 @@ def test_a_reference_of_the_wrong_shape(reference):
 def test_calling_the_class_itself():
     with pytest.raises(gl.Error, match=r"Cube\(\)\(x\)"):
         Cube(gl.ones(1))
+
+
+def test_a_misspelt_keyword_is_pointed_out_at_the_call():
+    class Gentle(Swish):
+        beta = 1.0
+
+    with pytest.warns(UserWarning, match="no bta. Did you mean beta=") as caught:
+        Gentle(bta=2.0)(gl.ones(3))
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_keyword_may_be_for_the_op_alone():
+    class Doubled(Swish):
+        def uniforms(self, x):
+            return {"beta": 2 * self.betas[0]}
+
+    assert_close(Doubled(betas=[0.0], note="mine")(gl.ones(3)), np.full(3, 0.5))

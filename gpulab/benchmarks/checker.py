@@ -10,9 +10,8 @@ import psutil
 
 from gpulab.checker.report import Report
 from gpulab.checker.session import check
+from gpulab.core.creation import empty, tensor
 from gpulab.errors import LimitError
-from gpulab.runtime.array import Array
-from gpulab.runtime.device import device
 from gpulab.runtime.kernel import Kernel, builtin
 
 SIZES = (64, 128, 256)
@@ -50,10 +49,10 @@ def _rows(quick: bool) -> Iterator[dict[str, Any]]:
 
 def _matmul(case: str, kernel: Kernel, n: int) -> dict[str, Any]:
     left, right = np.random.default_rng(0).standard_normal((2, n, n), np.float32)
-    a, b = Array.from_numpy(left, device()), Array.from_numpy(right, device())
+    a, b = tensor(left), tensor(right)
     kernel.compile()  # The driver's compiler is not what is measured.
     report, seconds, peak = _measure(
-        lambda: kernel(a, b, a.new(), m=n, n=n, k=n, a_stride=0, b_stride=0, threads=(n, n))
+        lambda: kernel(a, b, empty((n, n)), m=n, n=n, k=n, a_stride=0, b_stride=0, threads=(n, n))
     )
     outcome, accesses = "refused", 0
     if report is not None:

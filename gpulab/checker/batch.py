@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpulab.checker.types import U32
-from gpulab.runtime.layout import round_up
+from gpulab.rounding import round_up
 
 WARP = 32
 Triple = tuple[int, int, int]

@@ -8,8 +8,10 @@ from gpulab.checker import types
 from gpulab.checker.memory import Memory
 from gpulab.checker.syntax import Declaration
 from gpulab.errors import ArgumentError
-from gpulab.runtime.array import Array, Readback, Storage
+from gpulab.runtime.array import Array, Storage
 from gpulab.runtime.launch import Launch
+from gpulab.runtime.layout import Type
+from gpulab.runtime.transfer import Readback, write
 
 # For each allocation that simulated launches have written only in part: its version after the last
 # of them, and a flag for each of its bytes, as in `Memory.written`.
@@ -36,7 +38,7 @@ class Buffers:
                 elements[unwritten] = np.nan if array.dtype.kind == "f" else 0
             self._bytes[name] = elements.view(np.uint8)
 
-    def memory(self, variable: Declaration, type: types.Type) -> Memory:
+    def memory(self, variable: Declaration, type: Type) -> Memory:
         """The buffer that is bound to `variable`, which every batch shares."""
         name = variable.name
         if name not in self._memories:
@@ -61,10 +63,9 @@ class Buffers:
 
     def write_back(self) -> None:
         """Put the simulated results in the tensors."""
-        outputs = [buffer.name for buffer in self._launch.program.buffers if buffer.writable]
-        for name in outputs:
+        for name in self._launch.program.outputs:
             array = self._launch.arrays[name]
-            array.write(self._bytes[name].view(array.dtype))
+            write(array, self._bytes[name].view(array.dtype))
             flags = self._flags[array.storage]
             if flags is not None and not flags.all():
                 _partly_written[array.storage] = (array.storage.version, flags)

@@ -11,18 +11,26 @@ from gpulab.checker.atomics import ATOMICS, atomic
 from gpulab.checker.builtins import BUILTINS, bitcast
 from gpulab.checker.memory import Component, Place, Pointer, Reference, Register
 from gpulab.checker.monitor import Monitor
-from gpulab.checker.program import BARRIERS, SCALARS, VECTOR_OR_MATRIX
+from gpulab.checker.program import BARRIERS
 from gpulab.checker.subgroups import SUBGROUP_BUILTINS
 from gpulab.checker.syntax import Name, Node, Refusal
-from gpulab.checker.types import F16, F32, I32, U32, ArrayType, Numeric, StructType, Type
+from gpulab.checker.types import U32
 from gpulab.checker.values import Value
+from gpulab.runtime.layout import (
+    SCALARS,
+    VECTOR_OR_MATRIX,
+    ArrayType,
+    Numeric,
+    StructType,
+    Type,
+    lay_out,
+    vector_or_matrix,
+)
 
 MAX_LOCAL_BYTES = 32 * 1024
 
 # What each name in reach stands for: a value, a pointer or, for a `var`, a place.
 Scope = dict[str, Any]
-
-_SUFFIXES: dict[str, np.dtype] = {"f": F32, "h": F16, "i": I32, "u": U32}
 
 
 class Evaluator(abc.ABC):
@@ -75,7 +83,7 @@ class Evaluator(abc.ABC):
         if isinstance(node, syntax.Alias):
             return self.resolve(node.type, {})
         if isinstance(node, syntax.Struct):
-            return types.lay_out([self._struct_member(member) for member in node.members])
+            return lay_out([self._struct_member(member) for member in node.members])
         if node.name in SCALARS:
             return Numeric(SCALARS[node.name])
         inner = self.resolve(node.template[0], scope) if node.template else None
@@ -85,8 +93,7 @@ class Evaluator(abc.ABC):
             count = self.integer(node.template[1], scope) if node.template[1:] else 0
             return ArrayType(inner, count)
         if spelled := VECTOR_OR_MATRIX.fullmatch(node.name):
-            dtype = inner.dtype if isinstance(inner, Numeric) else _SUFFIXES[spelled[3]]
-            return Numeric(dtype, _shape(spelled))
+            return vector_or_matrix(spelled, inner)
         raise Refusal(f"it does not know the type `{node.name}`", node.line)
 
     def _struct_member(self, member: syntax.Declaration) -> tuple[str, Type, Any, Any]:
@@ -208,10 +215,10 @@ class Evaluator(abc.ABC):
             # `array(1, 2)` and `vec2(1, 2)` take their element type from their arguments.
             if callee.name == "array":
                 return values.unify_elements(arguments)
-            if (spelled := VECTOR_OR_MATRIX.fullmatch(callee.name)) and not spelled[3]:
-                least = np.empty(0, types.ABSTRACT_FLOAT if spelled[1] else types.ABSTRACT_INT)
-                dtype = values.unify(least, *arguments)[0].dtype
-                return values.construct(Numeric(dtype, _shape(spelled)), arguments)
+            if (spelled := VECTOR_OR_MATRIX.fullmatch(callee.name)) and not spelled["letter"]:
+                least = types.ABSTRACT_FLOAT if spelled["columns"] else types.ABSTRACT_INT
+                scalar = Numeric(values.unify(np.empty(0, least), *arguments)[0].dtype)
+                return values.construct(vector_or_matrix(spelled, scalar), arguments)
         type = self.resolve(callee, scope)
         self._require_small(type, callee)
         return values.construct(type, arguments)
@@ -225,10 +232,6 @@ class Evaluator(abc.ABC):
         syntax.Name: _name,
         syntax.Unary: _unary,
     }
-
-
-def _shape(spelled: Any) -> tuple[int, ...]:
-    return tuple(int(size) for size in spelled.group(1, 2) if size)
 
 
 def _root_name(node: Node) -> str:

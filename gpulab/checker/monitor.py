@@ -13,9 +13,9 @@ from gpulab.checker.findings import Finding, Party
 from gpulab.checker.memory import Component, Memory, Place, Reference, Register
 from gpulab.checker.races import Race, RaceDetector
 from gpulab.checker.record import Access, LaunchRecord, Printed, Variable
-from gpulab.checker.types import ArrayType, Numeric, StructType, Type
 from gpulab.checker.values import Value
 from gpulab.errors import LimitError
+from gpulab.runtime.layout import ArrayType, Numeric, StructType, Type
 from gpulab.runtime.template import Origin
 
 MAX_PRINTED = 4096

@@ -1,10 +1,7 @@
 """The part of a module that one entry point can reach, vetted before any of it runs."""
 
 import functools
-import re
 from dataclasses import dataclass
-
-import numpy as np
 
 from gpulab.checker import syntax
 from gpulab.checker.atomics import ATOMICS, COMPARE_EXCHANGE
@@ -12,10 +9,8 @@ from gpulab.checker.builtins import BUILTINS
 from gpulab.checker.parser import parse
 from gpulab.checker.subgroups import SUBGROUP_BUILTINS
 from gpulab.checker.syntax import Call, Declaration, Function, Name, Node, Print, Refusal, walk
-from gpulab.checker.types import BOOL, F16, F32, I32, U32
+from gpulab.runtime.layout import SCALARS, VECTOR_OR_MATRIX
 
-SCALARS: dict[str, np.dtype] = {"bool": BOOL, "f16": F16, "f32": F32, "i32": I32, "u32": U32}
-VECTOR_OR_MATRIX = re.compile(r"(?:vec|mat([234])x)([234])([fhiu]?)")
 BARRIERS = {"workgroupBarrier": "workgroup", "storageBarrier": "storage"}
 
 _EFFECTS = {*ATOMICS, *BARRIERS, "workgroupUniformLoad"}

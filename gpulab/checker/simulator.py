@@ -14,9 +14,9 @@ from gpulab.checker.memory import Memory, Pointer, Reference, Register
 from gpulab.checker.monitor import Monitor
 from gpulab.checker.program import Program
 from gpulab.checker.syntax import Declaration, Node, Refusal
-from gpulab.checker.types import Numeric, Type
 from gpulab.checker.values import Value
 from gpulab.errors import Error
+from gpulab.runtime.layout import Numeric, Type
 
 
 class Stopped(Exception):

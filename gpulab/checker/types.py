@@ -1,13 +1,8 @@
-"""WGSL's types, and how each is laid out in memory."""
-
-from __future__ import annotations
-
-import functools
-from dataclasses import dataclass
+"""What the simulator needs to know of types, beyond their layout in runtime/layout.py."""
 
 import numpy as np
 
-from gpulab.runtime.layout import round_up
+from gpulab.runtime.layout import ArrayType, StructType, Type
 
 BOOL, I32, U32 = np.dtype(bool), np.dtype(np.int32), np.dtype(np.uint32)
 F16, F32 = np.dtype(np.float16), np.dtype(np.float32)
@@ -15,99 +10,8 @@ F16, F32 = np.dtype(np.float16), np.dtype(np.float32)
 ABSTRACT_INT, ABSTRACT_FLOAT = np.dtype(np.int64), np.dtype(np.float64)
 
 
-@dataclass(frozen=True)
-class Numeric:
-    """A scalar or atomic, of shape (); a vector, (n,); or a matrix, (columns, rows)."""
-
-    dtype: np.dtype
-    shape: tuple[int, ...] = ()
-
-    @functools.cached_property
-    def element(self) -> Numeric:
-        """A matrix's column, or a vector's component."""
-        return Numeric(self.dtype, self.shape[1:])
-
-    @property
-    def count(self) -> int:
-        """How many columns or components there are. A scalar is its own one component."""
-        return self.shape[0] if self.shape else 1
-
-    @functools.cached_property
-    def stride(self) -> int:
-        """The bytes from one column or component to the next."""
-        return self.element.align
-
-    @functools.cached_property
-    def size(self) -> int:
-        """The bytes that one value takes."""
-        return self.count * self.stride
-
-    @functools.cached_property
-    def align(self) -> int:
-        """What every address of such a value is a multiple of."""
-        return self.narrowest * (round_up(self.shape[-1], 2) if self.shape else 1)
-
-    @property
-    def narrowest(self) -> int:
-        """The bytes of the smallest scalar inside."""
-        return 2 if self.dtype == F16 else 4
-
-
-@dataclass(frozen=True, eq=False)
-class ArrayType:
-    """An array. `count` is 0 for a runtime-sized one, until `fitted` gives it a buffer."""
-
-    element: Type
-    count: int
-
-    @functools.cached_property
-    def stride(self) -> int:
-        """The bytes from one element to the next."""
-        return round_up(self.element.size, self.element.align)
-
-    @property
-    def size(self) -> int:
-        """The bytes that one value takes."""
-        return self.count * self.stride
-
-    @property
-    def align(self) -> int:
-        """What every address of such a value is a multiple of."""
-        return self.element.align
-
-    @property
-    def narrowest(self) -> int:
-        """The bytes of the smallest scalar inside."""
-        return self.element.narrowest
-
-
-@dataclass(frozen=True, eq=False)
-class StructType:
-    """A struct: the offset and the type of each member, by name."""
-
-    members: dict[str, tuple[int, Type]]
-    size: int
-    align: int
-    narrowest: int
-
-
-Type = Numeric | ArrayType | StructType
-
-
-def lay_out(members: list[tuple[str, Type, int | None, int | None]]) -> StructType:
-    """The struct of `members`: a name, a type, and any `@align` and `@size`, for each."""
-    placed, end, widest = {}, 0, 1
-    for name, type, align, size in members:
-        align = align or type.align
-        offset = round_up(end, align)
-        placed[name] = (offset, type)
-        end, widest = offset + (size or type.size), max(widest, align)
-    narrowest = min(type.narrowest for _, type in placed.values())
-    return StructType(placed, round_up(end, widest), widest, narrowest)
-
-
 def fitted(type: Type, nbytes: int) -> Type:
-    """`type`, with its runtime-sized array as long as a buffer of `nbytes` makes it."""
+    """`type`, with its runtime-sized array, of count 0, as long as `nbytes` allow."""
     if isinstance(type, ArrayType) and not type.count:
         return ArrayType(type.element, max(nbytes, 0) // type.stride)
     if isinstance(type, StructType):

@@ -11,17 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.checker import types
-from gpulab.checker.types import (
-    ABSTRACT_FLOAT,
-    ABSTRACT_INT,
-    F32,
-    I32,
-    ArrayType,
-    Numeric,
-    StructType,
-    Type,
-)
+from gpulab.checker.types import ABSTRACT_FLOAT, ABSTRACT_INT, F32, I32
+from gpulab.runtime.layout import ArrayType, Numeric, StructType, Type, lay_out
 
 Value = Any
 
@@ -68,7 +59,7 @@ def type_of(value: Value) -> Type:
     if isinstance(value, list):
         return ArrayType(type_of(value[0]), len(value))
     if isinstance(value, dict):
-        return types.lay_out([(name, type_of(part), None, None) for name, part in value.items()])
+        return lay_out([(name, type_of(part), None, None) for name, part in value.items()])
     return Numeric(value.dtype, value.shape[:-1])
 
 

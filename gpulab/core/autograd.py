@@ -51,76 +51,95 @@ class Node:
         self.op, self.inputs, self.outputs = op, inputs, outputs
         self.grad: Array | None = None
 
+    def sources(self) -> list["Node"]:
+        """The nodes that made its inputs, once for each use."""
+        return [edge.node for edge in self.inputs if edge is not None]
+
+
+Waiting = dict[tuple[Node, int], Array]  # The gradient so far of each output of each node.
+
+
+def record(op: Op, inputs: Sequence[Edge | None], outputs: Sequence[Array]) -> list[Edge | None]:
+    """Add an op that has just run to the graph. Each of its float outputs gets an edge."""
+    node = Node(op, inputs, len(outputs))
+    return [
+        Edge(node, index, output.shape, output.dtype) if output.dtype.kind == "f" else None
+        for index, output in enumerate(outputs)
+    ]
+
 
 def backward(roots: Sequence[Edge], upstream: Sequence[Array], retain_graph: bool = False) -> None:
     """Add to each leaf's `grad` what flows to it from the `upstream` gradients at the roots."""
     # Only once all are known, so that an error on the way leaves every .grad as it was.
     for leaf, grad in gradients(roots, upstream, retain_graph).items():
-        leaf.grad = add(leaf.grad, grad) if leaf.grad else grad
+        leaf.grad = grad if leaf.grad is None else add(leaf.grad, grad)
 
 
 def gradients(
     roots: Sequence[Edge], upstream: Sequence[Array], retain_graph: bool
 ) -> dict[Node, Array]:
     """The gradient of each leaf that the roots were computed from."""
-    nodes = list(dict.fromkeys(root.node for root in roots))
-    waiting = _count_uses(nodes)
-    grads: dict[tuple, Array] = {}
-    _send(roots, upstream, grads)
-    shared = WeakSet(grad.storage for grad in upstream)
-    ready, leaves = [node for node in nodes if not waiting[node]], []
-    while ready:  # A node is ready once everything that used it has sent its gradient.
-        node = ready.pop()
-        if node.op is None:
-            leaves.append(node)
-            continue
-        results = _run(node, node.op, [grads.pop((node, i), None) for i in range(node.outputs)])
-        if node.op.keeps_gradients:
-            shared.update(grad.storage for grad in results if grad)
-        if not retain_graph:
-            node.op.release()
-        for edge in filter(None, node.inputs):
-            waiting[edge.node] -= 1
-            if waiting[edge.node] == 0:
-                ready.append(edge.node)
-        _send(node.inputs, results, grads)
-        del results
+    nodes = _results_first(roots)
+    for node in nodes:
+        if node.op is not None:
+            node.op.check_saved()  # Now, before any is released.
 
-    found = {leaf: grads.pop((leaf, 0)) for leaf in leaves if (leaf, 0) in grads}
-    for leaf, grad in found.items():  # A .grad may be changed in place, so it needs its own memory.
-        if grad.storage in shared or grad.nbytes != grad.storage.nbytes:
-            found[leaf] = clone(grad)
-        shared.add(grad.storage)
+    waiting: Waiting = {}
+    _send(upstream, roots, waiting)
+    in_use = WeakSet(grad.storage for grad in upstream)  # Memory that someone else may hold.
+    for node in nodes:
+        if node.op is not None:
+            grads = _run(node, node.op, waiting, in_use)
+            if not retain_graph:
+                node.op.release()
+            _send(grads, node.inputs, waiting)
+            del grads  # Or their memory would be held through the next op.
+
+    # Only the leaves' are left. A .grad may be changed in place, so each needs memory of its own.
+    found = {}
+    for (leaf, _), grad in waiting.items():
+        is_shared = grad.storage in in_use or grad.nbytes != grad.storage.nbytes
+        found[leaf] = clone(grad) if is_shared else grad
+        in_use.add(grad.storage)
     return found
 
 
-def _count_uses(roots: list[Node]) -> Counter[Node]:
-    """How many ops used each node. Raises now if any of them can no longer run backward."""
-    uses: Counter[Node] = Counter()
-    unvisited = list(roots)
+def _results_first(roots: Sequence[Edge]) -> list[Node]:
+    """Every node behind the roots, each after all that used it. A deep graph needs no recursion."""
+    starts = dict.fromkeys(root.node for root in roots)
+    users: Counter[Node] = Counter()
+    unvisited = list(starts)
     while unvisited:
-        node = unvisited.pop()
-        if node.op is not None:
-            node.op.check_saved()
-        for edge in filter(None, node.inputs):
-            uses[edge.node] += 1
-            if uses[edge.node] == 1 and edge.node not in roots:
-                unvisited.append(edge.node)
-    return uses
+        for source in unvisited.pop().sources():
+            if source not in users and source not in starts:
+                unvisited.append(source)
+            users[source] += 1
+
+    order, ready = [], [node for node in starts if node not in users]
+    while ready:
+        order.append(ready.pop())
+        for source in order[-1].sources():
+            users[source] -= 1
+            if users[source] == 0:
+                ready.append(source)
+    return order
 
 
-def _run(node: Node, op: Op, grads: list[Array | None]) -> Sequence[Array | None]:
+def _run(node: Node, op: Op, waiting: Waiting, in_use: WeakSet) -> Sequence[Array | None]:
+    """Turn the gradients that wait at a node's outputs into those of its inputs."""
+    grads = [waiting.pop((node, output), None) for output in range(node.outputs)]
     if not any(grads):
         return [None] * len(node.inputs)
     results = op.backward(*grads)
-    return results if isinstance(results, tuple | list) else [results]
+    results = [results] if isinstance(results, Array) else results
+    if op.keeps_gradients:
+        in_use.update(grad.storage for grad in results if grad is not None)
+    return results
 
 
-def _send(
-    edges: Sequence[Edge | None], results: Sequence[Array | None], grads: dict[tuple, Array]
-) -> None:
-    """Give each gradient its input's shape and type, and add it to any that came before."""
-    for edge, grad in zip(edges, results, strict=True):
-        if edge and grad:
+def _send(grads: Sequence[Array | None], edges: Sequence[Edge | None], waiting: Waiting) -> None:
+    """Give each gradient its tensor's shape and type, and add it to any that came before."""
+    for grad, edge in zip(grads, edges, strict=True):
+        if grad is not None and edge is not None:
             grad, key = cast(sum_to(grad, edge.shape), edge.dtype), (edge.node, edge.output)
-            grads[key] = add(grads[key], grad) if key in grads else grad
+            waiting[key] = add(waiting[key], grad) if key in waiting else grad

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.core.tensor import Tensor, as_shape, checked, operand
+from gpulab.core.tensor import Tensor, checked, operand
 from gpulab.errors import ArgumentError, ArgumentTypeError, OutOfMemoryError
 from gpulab.ops import elementwise
-from gpulab.runtime.array import Array, Readback
+from gpulab.ops.checks import as_shape
+from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device, resolve_device
 from gpulab.runtime.dtypes import UINT32, as_dtype, host_array
 from gpulab.runtime.launch import Launch, diverted
+from gpulab.runtime.transfer import Readback, upload, write
 
 Place = str | Device
 
@@ -24,11 +26,10 @@ def tensor(
 
     float64 becomes float32, int64 becomes int32 if every value fits, and bool becomes uint32.
     """
-    result = _leaf(Array.from_numpy(host_array(data, dtype), resolve_device(device)), requires_grad)
-    if result.dtype == UINT32 and dtype is None:
-        result._is_mask = (
-            data._is_mask if isinstance(data, Tensor) else np.asarray(data).dtype == bool
-        )
+    values = host_array(data, dtype)
+    result = _leaf(upload(values, resolve_device(device)), requires_grad)
+    if values.dtype == UINT32 and dtype is None:
+        result._is_mask = _holds_bool(data)
     return result
 
 
@@ -76,9 +77,9 @@ def arange(
         raise OutOfMemoryError(f"arange: the host has no room to count over {bounds}.") from None
     except (TypeError, ValueError, ZeroDivisionError) as error:
         raise ArgumentError(f"arange cannot count over {bounds}: {error}.") from None
-    return tensor(
-        values, "float32" if requires_grad and dtype is None else dtype, device, requires_grad
-    )
+    if requires_grad and dtype is None:
+        dtype = "float32"
+    return tensor(values, dtype, device, requires_grad)
 
 
 def randn(
@@ -92,7 +93,7 @@ def randn(
     if _dtype(dtype).kind != "f":
         raise ArgumentTypeError(f"randn gives floats, not {_dtype(dtype)}.")
     result = empty(shape, dtype, device, requires_grad)  # First, so that too much fails quickly.
-    result._array.write(generator(seed).standard_normal(result.shape, np.float32))
+    write(result._array, generator(seed).standard_normal(result.shape, np.float32))
     return result
 
 
@@ -113,6 +114,10 @@ def generator(seed: int | None = None) -> np.random.Generator:
 def to_numpy(*tensors: Tensor) -> tuple[np.ndarray, ...]:
     """A tuple of the tensors' values as NumPy arrays, with one wait for the GPU instead of many."""
     return tuple(Readback([checked("to_numpy", x)._array for x in tensors]).result())
+
+
+def _holds_bool(data: Any) -> bool:
+    return data._is_mask if isinstance(data, Tensor) else np.asarray(data).dtype == bool
 
 
 def _leaf(array: Array, requires_grad: bool) -> Tensor:

@@ -1,15 +1,19 @@
 """`CustomOp`: one WGSL kernel with a gradient."""
 
+import difflib
 import math
+import warnings
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from gpulab.core.function import Context, UserOp
-from gpulab.core.tensor import Tensor, apply, as_shape, checked
+from gpulab.core.tensor import Tensor, apply, checked
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.ops.base import on_cpu
+from gpulab.ops.checks import as_shape
+from gpulab.rounding import ceil_div
 from gpulab.runtime import template
 from gpulab.runtime.array import Array
 from gpulab.runtime.dtypes import WGSL_NAMES, as_dtype
@@ -38,6 +42,7 @@ class CustomOp:
     num_inputs: int = 1
     name: str = "CustomOp"
     entry_point: str | None = None
+    _keywords: frozenset[str] = frozenset()
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
@@ -46,6 +51,7 @@ class CustomOp:
         if inputs:
             raise ArgumentTypeError(f"Make the op first and then call it: {self.name}()(x).")
         vars(self).update(keywords)
+        self._keywords = frozenset(keywords)
 
     def output_shape(self, *shapes: tuple[int, ...]) -> Any:
         """The output's shape, or a list of shapes for several outputs."""
@@ -82,30 +88,38 @@ class CustomOp:
             raise ArgumentTypeError(
                 f"{self.name} takes {self.num_inputs} inputs, but got {len(inputs)}."
             )
-        op = UserOp(self.name, self._forward, lambda ctx, *g: self.backward(ctx.saved_tensors, *g))
-        return apply(op, *map(partial(checked, self.name), inputs))
+        op = UserOp(self.name, self._forward, self._backward)
+        return apply(op, *(checked(self.name, x) for x in inputs))
 
     def _forward(self, context: Context, *inputs: Tensor) -> Any:
-        shapes = self.output_shape(*(x.shape for x in inputs))
-        dtypes = self.output_dtype(*(x.dtype for x in inputs))
-        several = [len(given) for given in (shapes, dtypes) if isinstance(given, list)]
-        if len(set(several)) > 1:
-            raise ArgumentError(f"{self.name} gives {several[0]} shapes but {several[1]} types.")
-        count = max(several, default=1)
-        shapes, dtypes = (x if isinstance(x, list) else [x] * count for x in (shapes, dtypes))
-        arrays = [x._array for x in inputs]
-        outputs = [
-            arrays[0].new(as_shape(self.name, shape), as_dtype(dtype))
-            for shape, dtype in zip(shapes, dtypes, strict=True)
-        ]
-        if arrays[0].device is None:
-            on_cpu(partial(self._checked_reference, [y.shape for y in outputs]), arrays, *outputs)
+        outputs = self._empty_outputs(inputs)
+        if inputs[0].device == "cpu":
+            reference = partial(self._checked_reference, [y.shape for y in outputs])
+            on_cpu(reference, [x._array for x in inputs], *outputs)
         else:
             self._launch(inputs, outputs)
         results = tuple(map(Tensor, outputs))
         saved = self.save_for_backward(inputs, results)
         context.save_for_backward(*([saved] if isinstance(saved, Tensor) else saved or ()))
-        return results if count > 1 else results[0]
+        return results if len(results) > 1 else results[0]
+
+    def _backward(self, context: Context, *grads: Tensor) -> Any:
+        return self.backward(context.saved_tensors, *grads)
+
+    def _empty_outputs(self, inputs: tuple[Tensor, ...]) -> list[Array]:
+        """A list of shapes or of types makes several outputs. A single one serves them all."""
+        shapes = self.output_shape(*(x.shape for x in inputs))
+        dtypes = self.output_dtype(*(x.dtype for x in inputs))
+        if not isinstance(shapes, list):
+            shapes = [shapes] * (len(dtypes) if isinstance(dtypes, list) else 1)
+        if not isinstance(dtypes, list):
+            dtypes = [dtypes] * len(shapes)
+        if len(shapes) != len(dtypes):
+            raise ArgumentError(f"{self.name} gives {len(shapes)} shapes but {len(dtypes)} types.")
+        return [
+            inputs[0]._array.new(as_shape(self.name, shape), as_dtype(dtype))
+            for shape, dtype in zip(shapes, dtypes, strict=True)
+        ]
 
     def _checked_reference(self, shapes: list[tuple[int, ...]], *arrays: Any) -> Any:
         result = self.reference(*(array.copy() for array in arrays))
@@ -121,14 +135,25 @@ class CustomOp:
         settings = self._attributes(_settings_of(self.source)) | {"scalar": WGSL_NAMES[dtype]}
         values = {key: tuple(v) if isinstance(v, list) else v for key, v in settings.items()}
         kernel = _kernel(self.name, self.source, self.entry_point, **values)
-        program = kernel.compile(outputs[0].device)
+        interface = kernel.compile(outputs[0].device).interface
 
-        uniforms = {"n": outputs[0].size} if "n" in program.field_names else {}
-        uniforms |= self._attributes(program.field_names) | (self.uniforms(*inputs) or {})
+        uniforms = {"n": outputs[0].size} if "n" in interface.field_names else {}
+        own_uniforms = self.uniforms(*inputs) or {}
+        uniforms |= self._attributes(interface.field_names) | own_uniforms
+        self._warn_of_misspelling((_settings_of(self.source) | interface.field_names), own_uniforms)
         workgroups = self.workgroups(*inputs)
         if workgroups is None:
-            workgroups = _covering(outputs[0].shape, program.interface.workgroup_size)
+            workgroups = _covering(outputs[0].shape, interface.workgroup_size)
         kernel(*inputs, *outputs, **uniforms, workgroups=workgroups)
+
+    def _warn_of_misspelling(self, known: frozenset[str], computed: dict[str, Any]) -> None:
+        """A keyword may be only for the op's own methods, so an unknown one is no error."""
+        for keyword in self._keywords - known:
+            defaulted = known - vars(self).keys() - computed.keys()
+            if not hasattr(type(self), keyword):
+                for meant in difflib.get_close_matches(keyword, defaulted, n=1, cutoff=0.75):
+                    problem = f"{self.name}'s kernel has no {keyword}. Did you mean {meant}=?"
+                    warnings.warn(problem, stacklevel=7)  # The line that called the op.
 
     def _attributes(self, names: Any) -> dict[str, Any]:
         """Those of the names that the op has as attributes of its own, with their values now."""
@@ -153,4 +178,6 @@ def _covering(shape: tuple[int, ...], workgroup_size: tuple[int, int, int]) -> t
     rank = max((axis + 1 for axis, side in enumerate(workgroup_size) if side > 1), default=1)
     sizes = [*reversed(shape), 1, 1]
     extents = [*sizes[: rank - 1], math.prod(sizes[rank - 1 :])]
-    return tuple(-(-extent // side) for extent, side in zip(extents, workgroup_size, strict=False))
+    return tuple(
+        ceil_div(extent, side) for extent, side in zip(extents, workgroup_size, strict=False)
+    )

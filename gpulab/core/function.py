@@ -7,7 +7,7 @@ from gpulab.core.autograd import no_grad
 from gpulab.core.tensor import Tensor, apply
 from gpulab.errors import ArgumentTypeError, AutogradError
 from gpulab.ops.base import Op
-from gpulab.ops.elementwise import full
+from gpulab.ops.elementwise import clone, full
 from gpulab.runtime.array import Array, common_device
 
 
@@ -67,22 +67,20 @@ class UserOp(Op):
     def forward(self, *inputs: Any) -> Any:
         self._context = context = Context(self.needs_grad or (False,) * len(inputs))
         self._inputs = [(x.shape, x.device) if isinstance(x, Array) else None for x in inputs]
+        tensors = [Tensor(x) if isinstance(x, Array) else x for x in inputs]
         with no_grad():
-            result = self._forward(
-                context, *(Tensor(x) if isinstance(x, Array) else x for x in inputs)
-            )
+            result = self._forward(context, *tensors)
         outputs = self._arrays("forward returned", _as_tuple(result), allow_none=False)
         self._outputs = [(output.shape, output.dtype, output.device) for output in outputs]
-        self.save(*filter(None, self._arrays("forward saved", context.saved_tensors)))
+        self.save(*self._arrays("forward saved", context.saved_tensors))
         return tuple(outputs) if isinstance(result, tuple | list) else outputs[0]
 
     def backward(self, *grads: Array | None) -> list[Array | None]:
+        # Other ops may be waiting for the same gradients, so the user gets copies to change.
         upstream = [
-            Tensor(grad or full(shape, 0, dtype, device))
+            Tensor(full(shape, 0, dtype, device) if grad is None else clone(grad))
             for grad, (shape, dtype, device) in zip(grads, self._outputs, strict=True)
         ]
-        # Other ops may be waiting for the same gradients, so the user gets copies to change.
-        upstream = [x.clone() if grad else x for x, grad in zip(upstream, grads, strict=True)]
         with no_grad():
             result = self._backward(self._context, *upstream)
         if result is NotImplemented:

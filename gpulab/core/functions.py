@@ -8,7 +8,7 @@ from gpulab.errors import ArgumentError
 from gpulab.ops.conv import Conv2d
 from gpulab.ops.copy import Concatenate
 from gpulab.ops.elementwise import Elementwise
-from gpulab.ops.formula import WORKGROUP_SIZE
+from gpulab.ops.limits import WORKGROUP_SIZE
 from gpulab.ops.matmul import Matmul
 from gpulab.ops.norm import Norm
 from gpulab.ops.pool import Pool2d
@@ -33,7 +33,8 @@ def _unary(name: str, doc: str) -> Callable[..., Tensor]:
 
 def _binary(name: str, doc: str) -> Callable[..., Tensor]:
     def function(a: Any, b: Any, *, workgroup_size: int = WORKGROUP_SIZE) -> Tensor:
-        return binary(Elementwise(name, workgroup_size), *_operands(name, a, b))
+        _require_one_tensor(name, a, b)
+        return binary(name, a, b, workgroup_size)
 
     return _named(function, name, f"{doc} Shapes broadcast, and either side may be a number.")
 
@@ -47,8 +48,10 @@ def _reduction(name: str, doc: str) -> Callable[..., Tensor]:
     return _named(function, name, f"{doc} `axis` is one axis, several, or None for all.")
 
 
-def _operands(name: str, a: Any, b: Any) -> tuple[Any, Any]:
-    return operand(name, a), operand(name, b) if isinstance(a, Tensor) else checked(name, b)
+def _require_one_tensor(name: str, a: Any, b: Any) -> None:
+    """Two numbers would not say which device to compute on."""
+    if not isinstance(operand(name, a), Tensor):
+        checked(name, b)
 
 
 def _optional(name: str, x: Tensor | None) -> Tensor | None:
@@ -95,7 +98,8 @@ def argmax(x: Tensor, axis: int | None = None, keepdims: bool = False) -> Tensor
 
 def equal(a: Any, b: Any) -> Tensor:
     """A uint32 mask: 1 where a equals b, and 0 elsewhere."""
-    return mask("equal", *_operands("equal", a, b))
+    _require_one_tensor("equal", a, b)
+    return mask("equal", a, b)
 
 
 def where(condition: Tensor, a: Any, b: Any) -> Tensor:
@@ -168,8 +172,7 @@ def matmul(
     return apply(op, checked("matmul", a), checked("matmul", b))
 
 
-def _norm(op: Norm, x: Tensor, residual: Any, weight: Tensor, bias: Tensor | None) -> Any:
-    residual = checked(op.name, residual) if op.name.startswith("add") else None
+def _norm(op: Norm, x: Tensor, residual: Tensor | None, weight: Tensor, bias: Tensor | None) -> Any:
     return apply(
         op, checked(op.name, x), residual, checked(op.name, weight), _optional(op.name, bias)
     )
@@ -203,6 +206,7 @@ def add_rms_norm(
     workgroup_size: int | None = None,
 ) -> tuple[Tensor, Tensor]:
     """`(rms_norm(x + residual), x + residual)`, in one launch."""
+    residual = checked("add_rms_norm", residual)
     return _norm(Norm("add_rms_norm", eps, workgroup_size), x, residual, weight, None)
 
 
@@ -216,6 +220,7 @@ def add_layer_norm(
     workgroup_size: int | None = None,
 ) -> tuple[Tensor, Tensor]:
     """`(layer_norm(x + residual), x + residual)`, in one launch."""
+    residual = checked("add_layer_norm", residual)
     return _norm(Norm("add_layer_norm", eps, workgroup_size), x, residual, weight, bias)
 
 

@@ -1,8 +1,6 @@
 """Checking a backward pass against finite differences."""
 
 from collections.abc import Callable
-from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,8 +9,10 @@ from gpulab.core.autograd import gradients, no_grad
 from gpulab.core.creation import generator, to_numpy
 from gpulab.core.tensor import Tensor, checked
 from gpulab.errors import ArgumentError, GradcheckError
-from gpulab.runtime.array import Array
 from gpulab.runtime.dtypes import FLOAT32
+from gpulab.runtime.transfer import download, upload
+
+Index = tuple[int, ...]
 
 _MOST_ELEMENTS = 256
 
@@ -43,72 +43,86 @@ def gradcheck(
         leaves[position].requires_grad = True
 
     outputs = _outputs(fn(*leaves))
-    weights = [random.standard_normal(y.shape).astype(y.dtype) for y in outputs]
-    pairs = [
-        (y._edge, _beside(y, w)._array) for y, w in zip(outputs, weights, strict=True) if y._edge
-    ]
-    if not pairs:
+    weights = [np.asarray(random.standard_normal(y.shape), y.dtype) for y in outputs]
+    roots, upstream = [], []
+    for output, weight in zip(outputs, weights, strict=True):
+        if output._edge is not None:
+            roots.append(output._edge)
+            upstream.append(upload(weight, output._array.device))
+    if not roots:
         raise GradcheckError("No output of fn requires grad, so nothing would reach its inputs.")
-    grads = gradients([edge for edge, _ in pairs], [w for _, w in pairs], retain_graph=True)
+    grads = gradients(roots, upstream, retain_graph=True)
 
     # A gradient that should be 0 comes out as rounding, in proportion to the outputs.
-    finite = np.concatenate([y[np.isfinite(y)] for y in to_numpy(*outputs)])
+    values = _flat_values(outputs)
+    finite = values[np.isfinite(values)]
     atol += 1e-6 * np.median(np.abs(finite)) if finite.size else 0
 
     for position in positions:
         x = leaves[position]
-        values = x.numpy()
-        claimed = grad.numpy() if (grad := grads.get(x._edge.node)) else np.zeros(x.shape)
+        grad = grads.get(x._edge.node)
+        claimed = np.zeros(x.shape) if grad is None else download(grad)
         picked = np.sort(random.permutation(x.size)[:_MOST_ELEMENTS])
         indices = [tuple(map(int, np.unravel_index(flat, x.shape))) for flat in picked]
-        slope = partial(_slope, fn, leaves, weights, position, values)
-        estimates = [slope(index, eps) for index in indices]
-        scale = max((abs(value) for value, _ in estimates if np.isfinite(value)), default=0)
-        for index, first in zip(indices, estimates, strict=True):
-            # A large step is misled by curvature or a kink, so smaller ones get a second chance.
-            smaller = (slope(index, eps / shrink) for shrink in (8, 64, 512))
-            tries = chain([first], ((value, min(noise, rtol * scale)) for value, noise in smaller))
-            if not any(
-                abs(claimed[index] - value) <= atol + noise + rtol * (abs(value) + scale / 100)
-                for value, noise in tries
-            ):
-                raise GradcheckError(
-                    f"The gradient of input {position} is wrong at element {index}, where the "
-                    f"input is {values[index]:.6g}: backward gave {claimed[index]:.6g}, but finite "
-                    f"differences give {first[0]:.6g}."
-                )
+        differences = _Differences(fn, leaves, position, weights)
+        differences.compare(claimed, indices, eps, rtol, atol)
     return True
 
 
-def _slope(
-    fn: Callable[..., Any],
-    inputs: list[Any],
-    weights: list[np.ndarray],
-    position: int,
-    values: np.ndarray,
-    index: tuple[int, ...],
-    step: float,
-) -> tuple[float, float]:
-    """The central difference for one element, and how much of it could be float32 rounding."""
-    sides, moved = [], []
-    for sign in (1, -1):
-        nudged = values.copy()
-        nudged[index] += sign * step * max(1, abs(values[index]) / 64)
-        moved.append(float(nudged[index]))
-        arguments = [*inputs[:position], _beside(inputs[position], nudged), *inputs[position + 1 :]]
+class _Differences:
+    """The slopes of the weighted sum of `fn`'s outputs, along the elements of one input."""
+
+    def __init__(
+        self, fn: Callable[..., Any], inputs: list[Any], position: int, weights: list[np.ndarray]
+    ) -> None:
+        self._fn, self._inputs, self._position = fn, inputs, position
+        self._values = inputs[position].numpy()
+        self._weights = np.concatenate([weight.ravel() for weight in weights])
+
+    def compare(
+        self, claimed: np.ndarray, indices: list[Index], eps: float, rtol: float, atol: float
+    ) -> None:
+        """Raise at the first of the indices where the claimed gradient is not the slope."""
+        estimates = [self._slope(index, eps) for index in indices]
+        scale = max((abs(slope) for slope, _ in estimates if np.isfinite(slope)), default=0)
+
+        def agrees(index: Index, slope: float, noise: float) -> bool:
+            return abs(claimed[index] - slope) <= atol + noise + rtol * (abs(slope) + scale / 100)
+
+        for index, (slope, noise) in zip(indices, estimates, strict=True):
+            if agrees(index, slope, noise):
+                continue
+            # A large step is misled by curvature or a kink, so smaller ones get a second chance.
+            retries = (self._slope(index, eps / shrink) for shrink in (8, 64, 512))
+            if not any(agrees(index, again, min(noise, rtol * scale)) for again, noise in retries):
+                raise GradcheckError(
+                    f"The gradient of input {self._position} is wrong at element {index}, where "
+                    f"the input is {self._values[index]:.6g}: backward gave {claimed[index]:.6g}, "
+                    f"but finite differences give {slope:.6g}."
+                )
+
+    def _slope(self, index: Index, step: float) -> tuple[float, float]:
+        """The central difference for one element, and how much of it could be float32 rounding."""
+        step *= max(1, abs(self._values[index]) / 64)
+        (right, above), (left, below) = self._nudged(index, step), self._nudged(index, -step)
+        changed = above != below  # What did not change adds nothing, even if it is infinite.
+        above, below, weights = above[changed], below[changed], self._weights[changed]
+        rounding = 4 * np.finfo(FLOAT32).eps * np.linalg.norm(above * weights)
+        return float((above - below) @ weights / (right - left)), float(rounding / (right - left))
+
+    def _nudged(self, index: Index, step: float) -> tuple[float, np.ndarray]:
+        """Where the element lands after rounding, and all the outputs there."""
+        values, inputs = self._values.copy(), list(self._inputs)
+        values[index] += step
+        inputs[self._position] = Tensor(upload(values, inputs[self._position]._array.device))
         with no_grad():
-            sides.append(np.concatenate([y.ravel() for y in to_numpy(*_outputs(fn(*arguments)))]))
-    changed = sides[0] != sides[1]  # What did not change adds nothing, even if it is infinite.
-    above, below = (side[changed].astype(np.float64) for side in sides)
-    weight, distance = np.concatenate([w.ravel() for w in weights])[changed], moved[0] - moved[1]
-    rounding = 4 * np.finfo(FLOAT32).eps * np.linalg.norm(above * weight)
-    return float((above - below) @ weight / distance), float(rounding / distance)
+            return float(values[index]), _flat_values(_outputs(self._fn(*inputs)))
+
+
+def _flat_values(outputs: list[Tensor]) -> np.ndarray:
+    return np.concatenate([y.ravel() for y in to_numpy(*outputs)], dtype=np.float64)
 
 
 def _outputs(result: Any) -> list[Tensor]:
     results = result if isinstance(result, tuple | list) else [result]
     return [y for y in results if checked("gradcheck", y).dtype.kind == "f"]
-
-
-def _beside(tensor: Tensor, values: np.ndarray) -> Tensor:
-    return Tensor(Array.from_numpy(np.asarray(values), tensor._array.device))

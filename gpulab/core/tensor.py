@@ -1,6 +1,7 @@
 """`Tensor`: an array with operators and a place in the autograd graph."""
 
-import operator
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,69 +10,19 @@ import numpy as np
 from gpulab.core import autograd
 from gpulab.core.autograd import Edge, Node, recording
 from gpulab.errors import ArgumentError, ArgumentTypeError, AutogradError
-from gpulab.ops.base import Op, broadcast_shapes
+from gpulab.ops.base import Op
+from gpulab.ops.checks import as_shape, broadcast_shapes
 from gpulab.ops.copy import Reshape, Transfer, Transpose
 from gpulab.ops.elementwise import Cast, Elementwise, cast, compare, full
-from gpulab.ops.index import Gather, checked_indices, expand_key, slice_for
+from gpulab.ops.index import slice_for, split_key
 from gpulab.ops.matmul import Matmul
 from gpulab.ops.reduce import Reduce, argmax
-from gpulab.runtime.array import Array, Readback, Shape, common_device
+from gpulab.runtime.array import Array, Shape, common_device
 from gpulab.runtime.device import Device, resolve_device
-from gpulab.runtime.dtypes import INT32, as_dtype, host_array
+from gpulab.runtime.dtypes import FLOAT32, INT32, as_dtype, host_array
+from gpulab.runtime.transfer import Readback, download, download_indices, upload
 
 Axis = int | tuple[int, ...] | None
-
-
-def _operators(name: str) -> tuple[Any, Any, Any]:
-    """`x + y`, `y + x` and `x += y`, for one elementwise op."""
-
-    def forward(self: "Tensor", other: Any) -> "Tensor":
-        return binary(Elementwise(name), self, operand(name, other))
-
-    def reflected(self: "Tensor", other: Any) -> "Tensor":
-        return binary(Elementwise(name), operand(name, other), self)
-
-    def in_place(self: "Tensor", other: Any) -> "Tensor":
-        self._check_writable(other)
-        result = forward(self, other)
-        if result.dtype.kind == "f" and self.dtype.kind != "f":
-            raise ArgumentTypeError(
-                f"{name} gives {result.dtype}, which cannot be stored in place in {self.dtype}."
-            )
-        return self.copy_(result)
-
-    return forward, reflected, in_place
-
-
-def _comparison(name: str) -> Any:
-    def method(self: "Tensor", other: Any) -> Any:
-        return (
-            NotImplemented if other is None or isinstance(other, str) else mask(name, self, other)
-        )
-
-    return method
-
-
-def _logical(name: str) -> Any:
-    def method(self: "Tensor", other: Any) -> "Tensor":
-        sides = (self, checked("& or |", other))
-        if not all(side._is_mask for side in sides):
-            raise ArgumentTypeError("& and | combine masks, such as (x > 0) & (x < 1).")
-        return binary(Elementwise(name), *sides)
-
-    return method
-
-
-def _reduction(name: str, doc: str) -> Any:
-    def method(
-        self: "Tensor", axis: Axis = None, keepdims: bool = False, **numpy: None
-    ) -> "Tensor":
-        if any(key not in ("dtype", "out") or value is not None for key, value in numpy.items()):
-            raise ArgumentTypeError(f"{name} takes axis and keepdims, not {', '.join(numpy)}.")
-        return apply(Reduce(name, axis, keepdims), self)  # np.sum(x) comes here too.
-
-    method.__doc__ = f"{doc} over `axis`: one axis, several, or None for all."
-    return method
 
 
 class Tensor:
@@ -81,7 +32,9 @@ class Tensor:
     __array_priority__ = 100  # So that `np.float32(2) * x` comes here rather than to NumPy.
 
     def __init__(self, array: Array, edge: Edge | None = None, is_mask: bool = False) -> None:
-        self._array, self._edge, self._is_mask = array, edge, is_mask
+        self._array = array
+        self._edge = edge  # Where its gradient goes, if it requires one.
+        self._is_mask = is_mask  # Whether its uint32 stands for bool, which a buffer cannot hold.
 
     @property
     def shape(self) -> Shape:
@@ -117,7 +70,7 @@ class Tensor:
 
     def numpy(self) -> np.ndarray:
         """A copy as a NumPy array. Waits for every launch so far."""
-        return self._array.numpy()
+        return download(self._array)
 
     async def numpy_async(self) -> np.ndarray:
         """As `numpy`, but other tasks run while the GPU finishes."""
@@ -156,22 +109,17 @@ class Tensor:
 
     def __repr__(self) -> str:
         values = np.array2string(self.numpy(), separator=", ", prefix="tensor(", precision=4)
-        notes = {
-            "dtype": str(self.dtype),
-            "device": self.device,
-            "requires_grad": self.requires_grad,
-        }
-        usual = ("float32", "gpu", False)
-        return (
-            f"tensor({values}{''.join(f', {k}={v!r}' for k, v in notes.items() if v not in usual)})"
-        )
+        notes = [f"dtype={str(self.dtype)!r}"] if self.dtype != FLOAT32 else []
+        notes += ["device='cpu'"] if self.device == "cpu" else []
+        notes += ["requires_grad=True"] if self.requires_grad else []
+        return f"tensor({', '.join([values, *notes])})"
 
-    def __copy__(self) -> "Tensor":
+    def __copy__(self) -> Tensor:
         duplicate = self.detach().clone()
         duplicate.requires_grad = self.requires_grad
         return duplicate
 
-    def __deepcopy__(self, memo: dict) -> "Tensor":
+    def __deepcopy__(self, memo: dict) -> Tensor:
         return self.__copy__()
 
     def __reduce__(self) -> Any:
@@ -188,7 +136,10 @@ class Tensor:
     def requires_grad(self, wanted: bool) -> None:
         if wanted and self.dtype.kind != "f":
             raise ArgumentTypeError(f"Only a float tensor can require grad, not {self.dtype}.")
-        self._edge = (self._edge or Edge(Node(), 0, self.shape, self.dtype)) if wanted else None
+        if not wanted:
+            self._edge = None
+        elif self._edge is None:
+            self._edge = Edge(Node(), 0, self.shape, self.dtype)
 
     @property
     def is_leaf(self) -> bool:
@@ -196,19 +147,19 @@ class Tensor:
         return self._edge is None or self._edge.node.op is None
 
     @property
-    def grad(self) -> "Tensor | None":
+    def grad(self) -> Tensor | None:
         """What `backward` has added up for a tensor made with requires_grad=True, or None."""
-        grad = self._edge and self._edge.node.grad
-        return Tensor(grad) if grad else None
+        grad = None if self._edge is None else self._edge.node.grad
+        return None if grad is None else Tensor(grad)
 
     @grad.setter
-    def grad(self, grad: "Tensor | None") -> None:
+    def grad(self, grad: Tensor | None) -> None:
         if self._edge and self.is_leaf:
-            self._edge.node.grad = None if grad is None else self._like_self(".grad", grad)
+            self._edge.node.grad = None if grad is None else self._as_gradient(".grad", grad)
         elif grad is not None:
             raise AutogradError("Only a tensor made with requires_grad=True has a .grad to set.")
 
-    def backward(self, upstream: "Tensor | None" = None, retain_graph: bool = False) -> None:
+    def backward(self, upstream: Tensor | None = None, retain_graph: bool = False) -> None:
         """Add this tensor's gradient to the `.grad` of every tensor that it was computed from.
 
         `upstream` weighs each element, and a scalar needs none. The saved tensors are freed
@@ -216,47 +167,47 @@ class Tensor:
         """
         backward([self], [upstream], retain_graph)
 
-    def _like_self(self, name: str, grad: Any) -> Array:
+    def _as_gradient(self, name: str, grad: Any) -> Array:
         array = checked(name, grad)._array
         common_device(name, [self._array, array])
         if array.shape != self.shape:
             raise ArgumentError(f"{name}: the gradient has shape {array.shape}, not {self.shape}.")
         return cast(array, self.dtype)
 
-    def detach(self) -> "Tensor":
+    def detach(self) -> Tensor:
         """A view of the same memory that gradients do not flow through."""
         return Tensor(self._array, None, self._is_mask)
 
     # Views and copies
 
-    def reshape(self, *shape: Any) -> "Tensor":
+    def reshape(self, *shape: Any) -> Tensor:
         """A view with another shape. One size may be -1, for whatever is left."""
         return self._rearranged(Reshape(as_shape("reshape", _unpacked(shape))))
 
-    def transpose(self, *axes: Any) -> "Tensor":
+    def transpose(self, *axes: Any) -> Tensor:
         """A copy with its axes in the given order, or reversed."""
         return self._rearranged(Transpose(_unpacked(axes)))
 
     @property
-    def T(self) -> "Tensor":
+    def T(self) -> Tensor:
         """A copy with its axes reversed."""
         return self.transpose()
 
-    def clone(self) -> "Tensor":
+    def clone(self) -> Tensor:
         """A copy with memory of its own."""
         return self._rearranged(Transfer(self._array.device))
 
-    def to(self, device: str | Device) -> "Tensor":
+    def to(self, device: str | Device) -> Tensor:
         """This tensor on "cpu" or on the current "gpu": itself, if it is there already."""
         target = resolve_device(device)
         return self if target is self._array.device else self._rearranged(Transfer(target))
 
-    def astype(self, dtype: Any) -> "Tensor":
+    def astype(self, dtype: Any) -> Tensor:
         """A copy in another type. Floats become integers by rounding towards zero."""
         wanted = as_dtype(dtype)
         return self != 0 if np.dtype(dtype).kind == "b" else apply(Cast(wanted), self)
 
-    def _rearranged(self, op: Op) -> "Tensor":
+    def _rearranged(self, op: Op) -> Tensor:
         result = apply(op, self)
         result._is_mask = self._is_mask
         return result
@@ -266,32 +217,20 @@ class Tensor:
             raise ArgumentTypeError("A scalar tensor has no length.")
         return self.shape[0]
 
-    def __iter__(self) -> Iterator["Tensor"]:
+    def __iter__(self) -> Iterator[Tensor]:
         return (self[row] for row in range(len(self)))
 
-    def __getitem__(self, key: Any) -> "Tensor":
-        items = expand_key(key if isinstance(key, tuple) else (key,), self.shape)
-        lists = [
-            at for at, item in enumerate(items) if isinstance(item, Tensor | np.ndarray | list)
-        ]
-        if not lists:
-            return self._rearranged(slice_for(tuple(items), self.shape))
-        axis, indices = lists[0], _host_indices(items[lists[0]], self)
-        items[axis] = slice(None)
-        if not all(item is None or isinstance(item, slice) for item in items):
-            raise ArgumentTypeError(
-                "A list of indices can be combined only with slices. Index in two steps."
-            )
-        # Gather takes rows, so another axis goes to the front, and its results go back.
-        table = self[tuple(items)]
-        gather = Gather(checked_indices(indices, table.shape[axis], axis))
-        if axis == 0:
-            return apply(gather, table)
-        rows = apply(gather, table.transpose(axis, *range(axis), *range(axis + 1, table.ndim)))
-        before = indices.ndim + axis
-        return rows.transpose(
-            *range(indices.ndim, before), *range(indices.ndim), *range(before, rows.ndim)
-        )
+    def __getitem__(self, key: Any) -> Tensor:
+        items = key if isinstance(key, tuple) else (key,)
+        part, gather = split_key(tuple(map(self._on_host, items)), self.shape)
+        return self._rearranged(part) if gather is None else apply(gather, apply(part, self))
+
+    def _on_host(self, index: Any) -> Any:
+        """A list or a tensor of indices as a NumPy array. Any other index stays as it is."""
+        if isinstance(index, Tensor):
+            common_device("indexing", [self._array, index._array])
+            return np.asarray(download_indices(index._array), bool if index._is_mask else None)
+        return np.asarray(index) if isinstance(index, list) else index
 
     # Changing in place
 
@@ -299,20 +238,30 @@ class Tensor:
         self._check_writable(values)
         target = slice_for(key if isinstance(key, tuple) else (key,), self.shape)
         if isinstance(values, Tensor):
-            common_device("assignment", [self._array, source := values._array])
+            source = values._array
+            common_device("assignment", [self._array, source])
         else:
-            source = Array.from_numpy(host_array(values, self.dtype), self._array.device)
+            source = upload(host_array(values, self.dtype), self._array.device)
         while source.ndim > len(target.shape) and source.shape[0] == 1:
             source = source.view(source.shape[1:])
         if broadcast_shapes("assignment", source.shape, target.shape) != target.shape:
             raise ArgumentError(f"Values of shape {source.shape} do not fit shape {target.shape}.")
         target.assign(self._array, source)
-        self._is_mask &= getattr(values, "_is_mask", False)
+        self._is_mask &= _is_mask(values)
 
-    def copy_(self, values: Any) -> "Tensor":
+    def copy_(self, values: Any) -> Tensor:
         """Overwrite this tensor with a tensor, an array or a number, broadcast and converted."""
         self[...] = values
         return self
+
+    def _in_place(self, name: str, other: Any) -> Tensor:
+        self._check_writable(other)
+        result = binary(name, self, other)
+        if result.dtype.kind == "f" and self.dtype.kind != "f":
+            raise ArgumentTypeError(
+                f"{name} gives {result.dtype}, which cannot be stored in place in {self.dtype}."
+            )
+        return self.copy_(result)
 
     def _check_writable(self, values: Any) -> None:
         if recording.get() and (self.requires_grad or getattr(values, "requires_grad", False)):
@@ -321,42 +270,131 @@ class Tensor:
                 "the change inside `with gl.no_grad():`, or write x = x + y for x += y."
             )
 
-    # Operations
+    # Operators
 
-    __add__, __radd__, __iadd__ = _operators("add")
-    __sub__, __rsub__, __isub__ = _operators("sub")
-    __mul__, __rmul__, __imul__ = _operators("mul")
-    __truediv__, __rtruediv__, __itruediv__ = _operators("div")
-    __pow__, __rpow__, __ipow__ = _operators("pow")
-    __lt__, __le__ = _comparison("less"), _comparison("less_equal")
-    __gt__, __ge__ = _comparison("greater"), _comparison("greater_equal")
-    __eq__, __ne__ = _comparison("equal"), _comparison("not_equal")
-    __and__, __or__ = _logical("minimum"), _logical("maximum")
-    __hash__ = object.__hash__
+    def __add__(self, other: Any) -> Tensor:
+        return binary("add", self, other)
 
-    def __invert__(self) -> "Tensor":
+    def __radd__(self, other: Any) -> Tensor:
+        return binary("add", other, self)
+
+    def __iadd__(self, other: Any) -> Tensor:
+        return self._in_place("add", other)
+
+    def __sub__(self, other: Any) -> Tensor:
+        return binary("sub", self, other)
+
+    def __rsub__(self, other: Any) -> Tensor:
+        return binary("sub", other, self)
+
+    def __isub__(self, other: Any) -> Tensor:
+        return self._in_place("sub", other)
+
+    def __mul__(self, other: Any) -> Tensor:
+        return binary("mul", self, other)
+
+    def __rmul__(self, other: Any) -> Tensor:
+        return binary("mul", other, self)
+
+    def __imul__(self, other: Any) -> Tensor:
+        return self._in_place("mul", other)
+
+    def __truediv__(self, other: Any) -> Tensor:
+        return binary("div", self, other)
+
+    def __rtruediv__(self, other: Any) -> Tensor:
+        return binary("div", other, self)
+
+    def __itruediv__(self, other: Any) -> Tensor:
+        return self._in_place("div", other)
+
+    def __pow__(self, other: Any) -> Tensor:
+        return binary("pow", self, other)
+
+    def __rpow__(self, other: Any) -> Tensor:
+        return binary("pow", other, self)
+
+    def __ipow__(self, other: Any) -> Tensor:
+        return self._in_place("pow", other)
+
+    def __neg__(self) -> Tensor:
+        return apply(Elementwise("neg"), self)
+
+    def __abs__(self) -> Tensor:
+        return apply(Elementwise("abs"), self)
+
+    def __matmul__(self, other: Tensor) -> Tensor:
+        return apply(Matmul(), self, checked("matmul", other))
+
+    def __rmatmul__(self, other: Any) -> Tensor:
+        return checked("matmul", other) @ self
+
+    # Masks
+
+    def __lt__(self, other: Any) -> Tensor:
+        return self._compare("less", other)
+
+    def __le__(self, other: Any) -> Tensor:
+        return self._compare("less_equal", other)
+
+    def __gt__(self, other: Any) -> Tensor:
+        return self._compare("greater", other)
+
+    def __ge__(self, other: Any) -> Tensor:
+        return self._compare("greater_equal", other)
+
+    def __eq__(self, other: Any) -> Tensor:  # type: ignore[override]
+        return self._compare("equal", other)
+
+    def __ne__(self, other: Any) -> Tensor:  # type: ignore[override]
+        return self._compare("not_equal", other)
+
+    __hash__ = object.__hash__  # Defining __eq__ would take it away.
+
+    def _compare(self, name: str, other: Any) -> Any:
+        is_unlike = other is None or isinstance(other, str)  # So `x == None` is just False.
+        return NotImplemented if is_unlike else mask(name, self, other)
+
+    def __and__(self, other: Tensor) -> Tensor:
+        return self._combine("minimum", other)
+
+    def __or__(self, other: Tensor) -> Tensor:
+        return self._combine("maximum", other)
+
+    def _combine(self, name: str, other: Tensor) -> Tensor:
+        if not (checked("& or |", other)._is_mask and self._is_mask):
+            raise ArgumentTypeError("& and | combine masks, such as (x > 0) & (x < 1).")
+        return binary(name, self, other)
+
+    def __invert__(self) -> Tensor:
         if not self._is_mask:
             raise ArgumentTypeError("~ takes a mask, such as ~(x > 0).")
         return mask("equal", self, 0)
 
-    def __neg__(self) -> "Tensor":
-        return apply(Elementwise("neg"), self)
+    # Reductions. np.sum(x) calls x.sum too, with NumPy's own keywords as None.
 
-    def __abs__(self) -> "Tensor":
-        return apply(Elementwise("abs"), self)
+    def sum(self, axis: Axis = None, keepdims: bool = False, **numpy: None) -> Tensor:
+        """The sum over `axis`: one axis, several, or None for all."""
+        return self._reduce("sum", axis, keepdims, numpy)
 
-    def __matmul__(self, other: "Tensor") -> "Tensor":
-        return apply(Matmul(), self, checked("matmul", other))
+    def mean(self, axis: Axis = None, keepdims: bool = False, **numpy: None) -> Tensor:
+        """The mean over `axis`: one axis, several, or None for all."""
+        return self._reduce("mean", axis, keepdims, numpy)
 
-    def __rmatmul__(self, other: Any) -> "Tensor":
-        return checked("matmul", other) @ self
+    def max(self, axis: Axis = None, keepdims: bool = False, **numpy: None) -> Tensor:
+        """The largest value over `axis`: one axis, several, or None for all."""
+        return self._reduce("max", axis, keepdims, numpy)
 
-    sum = _reduction("sum", "The sum")
-    mean = _reduction("mean", "The mean")
-    max = _reduction("max", "The largest value")
-    min = _reduction("min", "The smallest value")
+    def min(self, axis: Axis = None, keepdims: bool = False, **numpy: None) -> Tensor:
+        """The smallest value over `axis`: one axis, several, or None for all."""
+        return self._reduce("min", axis, keepdims, numpy)
 
-    def argmax(self, axis: int | None = None, keepdims: bool = False) -> "Tensor":
+    def _reduce(self, name: str, axis: Axis, keepdims: bool, numpy: dict[str, None]) -> Tensor:
+        if any(key not in ("dtype", "out") or value is not None for key, value in numpy.items()):
+            raise ArgumentTypeError(f"{name} takes axis and keepdims, not {', '.join(numpy)}.")
+        return apply(Reduce(name, axis, keepdims), self)
+
+    def argmax(self, axis: int | None = None, keepdims: bool = False) -> Tensor:
         """Where the largest value first occurs along `axis`, or in the flattened tensor."""
         return Tensor(argmax(self._array, axis, keepdims))
 
@@ -366,26 +404,18 @@ def apply(op: Op, *inputs: Any) -> Any:
 
     Every differentiable op comes through here, built-in or custom.
     """
-    arrays, edges = [], []
-    for x in inputs:
-        is_tensor = isinstance(x, Tensor)
-        arrays.append(x._array if is_tensor else x)
-        edges.append(x._edge if is_tensor else None)
+    arrays = [x._array if isinstance(x, Tensor) else x for x in inputs]
+    edges = [x._edge if isinstance(x, Tensor) else None for x in inputs]
     common_device(op.name, arrays)
-    if any(edges) and recording.get():
-        op.needs_grad = tuple(edge is not None for edge in edges)
+    if not (any(edges) and recording.get()):
+        result = op.forward(*arrays)
+        return Tensor(result) if isinstance(result, Array) else tuple(map(Tensor, result))
 
-    results = op.forward(*arrays)
-    is_single = isinstance(results, Array)
-    if is_single and not op.needs_grad:
-        return Tensor(results)
-    outputs = [Tensor(results)] if is_single else [Tensor(array) for array in results]
-    if op.needs_grad:
-        node = Node(op, edges, len(outputs))
-        for index, output in enumerate(outputs):
-            if output.dtype.kind == "f":
-                output._edge = Edge(node, index, output.shape, output.dtype)
-    return outputs[0] if is_single else tuple(outputs)
+    op.needs_grad = tuple(edge is not None for edge in edges)
+    result = op.forward(*arrays)
+    if isinstance(result, Array):
+        return Tensor(result, autograd.record(op, edges, [result])[0])
+    return tuple(map(Tensor, result, autograd.record(op, edges, result)))
 
 
 def backward(
@@ -409,7 +439,7 @@ def backward(
         if grad is None:
             grad = Tensor(full(output.shape, 1, output.dtype, output._array.device))
         roots.append(root)
-        grads.append(output._like_self("backward", grad))
+        grads.append(output._as_gradient("backward", grad))
     autograd.backward(roots, grads, retain_graph)
 
 
@@ -431,17 +461,16 @@ def operand(name: str, value: Any) -> Any:
     return value if isinstance(value, int | float) else checked(name, value)
 
 
-def binary(op: Elementwise, a: Any, b: Any) -> Tensor:
-    """Apply an op to two operands. A mask counts as signed, so that 2 * mask - 1 can be -1."""
-    if not (getattr(a, "_is_mask", False) or getattr(b, "_is_mask", False)):
-        return apply(op, a, b)
-    masks = [getattr(x, "_is_mask", False) for x in (a, b)]
-    if all(masks) and op.name in ("mul", "maximum", "minimum"):
-        return Tensor(apply(op, a, b)._array, is_mask=True)
-    other = b if masks[0] else a
-    if isinstance(other, float) or (isinstance(other, Tensor) and not all(masks)):
-        return apply(op, a, b)  # The other side decides the type.
-    return apply(op, *(x.astype(INT32) if isinstance(x, Tensor) else x for x in (a, b)))
+def binary(name: str, a: Any, b: Any, workgroup_size: int | None = None) -> Tensor:
+    """An elementwise op on two tensors, or on a tensor and a number."""
+    op, a, b = Elementwise(name, workgroup_size), operand(name, a), operand(name, b)
+    if _is_mask(a) or _is_mask(b):
+        if _is_mask(a) and _is_mask(b) and name in ("mul", "maximum", "minimum"):
+            return Tensor(apply(op, a, b)._array, is_mask=True)
+        if all(_is_mask(x) or isinstance(x, int) for x in (a, b)):
+            # With nothing else to decide the type it is signed, so that 2 * mask - 1 can be -1.
+            a, b = (x.astype(INT32) if _is_mask(x) else x for x in (a, b))
+    return apply(op, a, b)
 
 
 def mask(name: str, a: Any, b: Any) -> Tensor:
@@ -451,26 +480,10 @@ def mask(name: str, a: Any, b: Any) -> Tensor:
     return Tensor(compare(name, *inputs), is_mask=True)
 
 
-def as_shape(name: str, shape: Any) -> Shape:
-    try:
-        return tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
-    except TypeError:
-        raise ArgumentTypeError(f"{name}: a shape is whole numbers, not {shape!r}.") from None
+def _is_mask(value: Any) -> bool:
+    return isinstance(value, Tensor) and value._is_mask
 
 
 def _unpacked(arguments: tuple) -> tuple:
     """Both f(2, 3) and f((2, 3))."""
     return tuple(arguments[0]) if len(arguments) == 1 and np.iterable(arguments[0]) else arguments
-
-
-def _host_indices(key: Any, table: Tensor) -> np.ndarray:
-    if isinstance(key, Tensor):
-        common_device("indexing", [table._array, key._array])
-        indices = key._array.indices().astype(bool) if key._is_mask else key._array.indices()
-    else:
-        indices = np.asarray(key)
-    if indices.dtype.kind not in "iu" and indices.size:
-        raise ArgumentTypeError(
-            f"Indices must be whole numbers, not {indices.dtype}. For a mask, use gl.where."
-        )
-    return indices.astype(np.int64)

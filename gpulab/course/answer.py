@@ -11,10 +11,11 @@ from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError, ShaderEr
 from gpulab.runtime.device import BASE_LIMITS
 from gpulab.runtime.diagnostics import check_characters
 from gpulab.runtime.dtypes import WGSL_NAMES
+from gpulab.runtime.interface import Interface
 from gpulab.runtime.kernel import Kernel
 from gpulab.runtime.pipeline import Program
 from gpulab.runtime.template import Origin, error_at
-from gpulab.runtime.wgsl import Interface, strip_comments
+from gpulab.runtime.wgsl import strip_comments
 
 MAX_CHARACTERS = 50_000
 
@@ -111,7 +112,7 @@ class Answer(Kernel):
             if missing := [size for size in problem.sizes[0] if size not in named]:
                 raise ArgumentTypeError(f"{self.name} needs {'=, '.join(missing)}= for its grid.")
             workgroups = self.grid({size: named[size] for size in problem.sizes[0]})
-        unwanted = problem.numbers - self.compile().field_names
+        unwanted = problem.numbers - self.compile().interface.field_names
         named = {key: value for key, value in named.items() if key not in unwanted}
         return super().__call__(threads=threads, workgroups=workgroups, **given, **named)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gpulab.errors import ArgumentError
-from gpulab.runtime.template import read_text
+from gpulab.files import read_text
 
 NO_SOLUTION = "--no-solution"
 

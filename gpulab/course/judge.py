@@ -20,8 +20,9 @@ from gpulab.errors import (
     LimitError,
     ShaderError,
 )
-from gpulab.runtime.array import Array, Readback
+from gpulab.runtime.array import Array
 from gpulab.runtime.device import device
+from gpulab.runtime.transfer import Readback, upload
 
 MAX_THREADS = 2**18
 # The size of a warp comes last, so that the budget is measured there.
@@ -128,7 +129,7 @@ def _upload(case: Case) -> dict[str, Array]:
         name: np.full_like(want, np.nan if want.dtype.kind == "f" else np.iinfo(want.dtype).max)
         for name, want in case.expected.items()
     }
-    return {name: Array.from_numpy(x, device()) for name, x in (outputs | case.inputs).items()}
+    return {name: upload(x, device()) for name, x in (outputs | case.inputs).items()}
 
 
 def _first_wrong(

@@ -15,8 +15,8 @@ import numpy as np
 from gpulab.checker import Counts
 from gpulab.course import arithmetic, markup
 from gpulab.errors import ArgumentError
-from gpulab.runtime.template import read_text
-from gpulab.runtime.wgsl import Interface, reflect
+from gpulab.files import read_text
+from gpulab.runtime.interface import Interface, reflect
 
 MEASURES = (*(count.name for count in fields(Counts)), "threads")
 
@@ -93,9 +93,8 @@ class Problem:
 
     def validate(self) -> None:
         """Raise if the definition is faulty, so that its author hears of it and no student does."""
-        uniforms = self.interface.uniforms
-        read = {name for u in uniforms for name in [m.name for m in u.type.members] or [u.name]}
-        read |= {buffer.name for buffer in self.interface.buffers if not buffer.writable}
+        read = {buffer.name for buffer in self.interface.buffers if not buffer.writable}
+        read |= self.interface.field_names
         for name in read - self.inputs.keys() - self.numbers:
             raise ArgumentError(f"{self.name}: the shader reads {name}, which inputs= lacks.")
         for case in self.cases():

@@ -9,7 +9,7 @@ from typing import Any
 from gpulab.course.catalog import built_in
 from gpulab.course.exercise import Exercise
 from gpulab.errors import ArgumentError, ArgumentTypeError
-from gpulab.runtime.template import read_text
+from gpulab.files import read_text
 
 
 @cache

@@ -18,9 +18,9 @@ from gpulab.course.judge import examine
 from gpulab.course.markup import strip_solutions
 from gpulab.course.registry import load
 from gpulab.errors import ArgumentError
+from gpulab.files import read_text
 from gpulab.lab.workspace import RELEASE_MARK, Workspace
 from gpulab.paths import NOTEBOOKS
-from gpulab.runtime.template import read_text
 
 Notebook = dict[str, Any]
 

@@ -24,7 +24,7 @@ from gpulab.checker.session import check
 from gpulab.errors import ArgumentError, OutOfRangeError
 from gpulab.lab.view import Image
 from gpulab.perf.style import Plot
-from gpulab.runtime.layout import round_up
+from gpulab.rounding import round_up
 
 __all__ = ["AccessExplorer", "explore_access", "plot_access"]
 

@@ -10,9 +10,9 @@ from jupyter_server.serverapp import flags as server_flags
 from jupyterlab.labapp import LabApp
 
 from gpulab.errors import ArgumentError
+from gpulab.files import can_write
 from gpulab.lab.workspace import Workspace
 from gpulab.paths import cache_dir
-from gpulab.runtime.lavapipe import can_write
 
 DEFAULT_FOLDER = "~/gpulab-lessons"
 FIRST_LESSON = "00_welcome.ipynb"

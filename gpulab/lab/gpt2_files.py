@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from gpulab.core.creation import tensor
 from gpulab.core.tensor import Tensor
 from gpulab.errors import ArgumentError, ArgumentTypeError, MissingExtraError
-from gpulab.runtime.template import read_text
+from gpulab.files import read_text
 
 __all__ = ["Config", "load_gpt2"]
 

@@ -13,6 +13,7 @@ from gpulab.core.autograd import Edge, Node
 from gpulab.core.tensor import Tensor, checked
 from gpulab.errors import AutogradError, LimitError
 from gpulab.perf.style import Colour, Plot, literal, styled
+from gpulab.runtime.array import Array
 
 __all__ = ["plot_graph"]
 
@@ -65,7 +66,7 @@ def lay_out(root: Node) -> list[Place]:
     spots = {node: Place(last - depth, node) for node, depth in depths.items()}
     places = list(spots.values())
     for node, spot in spots.items():
-        for source in (spots[edge.node] for edge in node.inputs if edge):
+        for source in (spots[each] for each in node.sources()):
             lane = [Place(column) for column in range(source.column + 1, spot.column)]
             for before, after in pairwise([source, *lane, spot]):
                 before.feeds.append(after)
@@ -81,10 +82,10 @@ def _depths(root: Node) -> dict[Node, int]:
     unvisited = [root]
     while unvisited:
         node = unvisited.pop()
-        for edge in filter(None, node.inputs):
-            if edge.node not in users:
-                unvisited.append(edge.node)
-            users.setdefault(edge.node, []).append(node)
+        for source in node.sources():
+            if source not in users:
+                unvisited.append(source)
+            users.setdefault(source, []).append(node)
         if len(users) > MOST_NODES:
             raise LimitError(
                 f"plot_graph draws up to {MOST_NODES} ops and inputs, and this graph has more. "
@@ -119,7 +120,7 @@ def _draw_node(ax: Axes, place: Place, node: Node, title: str | None, shapes: li
     size = min(8.5, 75 / len(name))
     ax.text(place.column, place.row - 0.12, literal(name), size=size, weight="bold", ha="center")
     ax.text(place.column, place.row + 0.08, " ".join(dict.fromkeys(shapes)), size=7, ha="center")
-    if node.op and (saved := len(node.op.saved)):
+    if node.op and (saved := sum(isinstance(x, Array) for x in node.op.saved)):
         ax.text(place.column, place.row + 0.28, f"saves {saved}", size=7, ha="center")
 
 

@@ -11,8 +11,9 @@ from pygments.lexers.wgsl import WgslLexer
 from pygments.token import Token
 
 from gpulab.errors import ArgumentError
+from gpulab.files import read_text
 from gpulab.paths import SHADERS
-from gpulab.runtime.template import Origin, Source, read_text
+from gpulab.runtime.template import Origin, Source
 
 __all__ = ["show_shader"]
 

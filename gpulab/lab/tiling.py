@@ -1,5 +1,6 @@
 """A picture of how a matmul's work is shared among workgroups and threads."""
 
+import math
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -8,7 +9,7 @@ from matplotlib.patches import Rectangle
 
 from gpulab.errors import ArgumentError
 from gpulab.ops import ladder
-from gpulab.ops.base import whole_number
+from gpulab.ops.checks import whole_number
 from gpulab.perf.style import Colour, Plot, styled
 
 __all__ = ["plot_tiling"]
@@ -41,9 +42,7 @@ def plot_tiling(
 
 def _draw(ax: Any, rung: ladder.Rung, m: int, n: int, k: int) -> None:
     """A lies left of C and B above it, so that a row and a column meet at their product."""
-    values = dict(rung.values)
-    depth = values.get("depth") or values.get("tile")  # None if the rung keeps no tiles.
-    block = values.get("thread_m", 1), values.get("thread_n", 1)
+    depth, block = rung.depth, rung.block
     (top, height), (left, width) = _second(m, rung.rows), _second(n, rung.columns)
     gap = (max(m, n) + k) / 40
     start = -k - gap  # Of A across, and of B down.
@@ -93,7 +92,7 @@ def _draw(ax: Any, rung: ladder.Rung, m: int, n: int, k: int) -> None:
         handles=handles, loc="upper left", fontsize=7.5, handlelength=0.8, handletextpad=0.4,
         borderpad=0, borderaxespad=0.2,
     )  # fmt: skip
-    threads = (rung.rows // block[0]) * (rung.columns // block[1])
+    threads = math.prod(rung.threads)
     reuse = 2 * rung.rows * rung.columns / (rung.rows + rung.columns) if depth else 1
     uses = "once" if reuse == 1 else f"{reuse:.3g} times"
     ax.set_title(f"{threads:,} threads; a load is used {uses}", size=8.5)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from gpulab.core.creation import to_numpy
 from gpulab.core.tensor import Tensor
 from gpulab.errors import ArgumentError
-from gpulab.ops.base import whole_number
+from gpulab.ops.checks import whole_number
 from gpulab.perf.style import Colour, Plot, styled
 
 __all__ = ["LossCurve"]

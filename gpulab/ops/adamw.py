@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.ops.base import bindable, grid, on_cpu
+from gpulab.ops.base import on_cpu
+from gpulab.ops.limits import WORKGROUP_SIZE, grid, row_ranges
 from gpulab.runtime.array import Array
 from gpulab.runtime.dtypes import WGSL_NAMES
 from gpulab.runtime.kernel import builtin
-
-_WORKGROUP_SIZE = 256
 
 
 def adamw_numpy(grad: Any, weight: Any, mean: Any, square: Any, **p: float) -> tuple[Any, Any, Any]:
@@ -26,10 +25,9 @@ def adamw(grad: Array, weight: Array, mean: Array, square: Array, **numbers: flo
     if weight.device is None:
         on_cpu(partial(adamw_numpy, **numbers), arrays, *arrays[1:])
         return
-    config = {"scalar": WGSL_NAMES[weight.dtype], "workgroup_size": _WORKGROUP_SIZE}
-    kernel = builtin("elementwise/adamw", **config)
-    room = bindable(weight.device, mean.dtype) // 128 * 128
-    for start in range(0, weight.size, room):
-        count = min(room, weight.size - start)
-        parts = [array.view((count,), start) for array in arrays]
-        kernel(*parts, **numbers, count=count, workgroups=grid(weight, count, _WORKGROUP_SIZE))
+    kernel = builtin(
+        "elementwise/adamw", scalar=WGSL_NAMES[weight.dtype], workgroup_size=WORKGROUP_SIZE
+    )
+    for start, part in row_ranges("AdamW", mean.view((mean.size,))):
+        parts = [array.view(part.shape, start) for array in arrays]
+        kernel(*parts, **numbers, count=part.size, workgroups=grid(part, part.size))

@@ -7,14 +7,17 @@ import numpy as np
 
 from gpulab.errors import ArgumentError
 from gpulab.ops import ladder
-from gpulab.ops.base import Op, float_type, grid, on_cpu, pair, whole_number
+from gpulab.ops.base import Op, on_cpu
+from gpulab.ops.checks import pair, whole_number
 from gpulab.ops.elementwise import cast, full
 from gpulab.ops.ladder import Problem
-from gpulab.ops.matmul import slices_of_k
+from gpulab.ops.limits import grid
+from gpulab.ops.multiply import slice_length
 from gpulab.ops.reduce import reduce, reduce_middle
 from gpulab.ops.windows import slide
+from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
-from gpulab.runtime.dtypes import FLOAT32, WGSL_NAMES
+from gpulab.runtime.dtypes import FLOAT32, WGSL_NAMES, float_type
 from gpulab.runtime.kernel import builtin
 
 
@@ -30,90 +33,102 @@ class Conv2d(Op):
         self.groups = whole_number(self.name, "groups", groups, 1)
 
     def forward(self, x: Array, weight: Array, bias: Array | None) -> Array:
-        self._check(x, weight, bias)
+        self._check_weight(weight, bias)
+        filters, channels, height, width = weight.shape
+        self.windows = slide(self.name, x, (height, width), self.stride, self.border, self.dilation)
+        self._check_groups(x, weight)
+        self.filters, self.channels = filters // self.groups, channels  # In each group.
+        self.taps = channels * height * width  # The weights of one filter.
+        self.positions = math.prod(x.shape[:-3] + self.windows.output)  # Where it is applied.
+
         dtype = float_type(*(array.dtype for array in (x, weight, bias) if array))
-        x, weight, bias = cast(x, dtype), cast(weight, dtype), bias and cast(bias, dtype)
+        x, weight, bias = cast(x, dtype), cast(weight, dtype), cast(bias, dtype) if bias else None
         self.save(x, weight)
-        out = x.new((*x.shape[:-3], weight.shape[0], *self.windows.output))
+        out = x.new((*x.shape[:-3], filters, *self.windows.output))
         if out.size and x.device is None:
             on_cpu(lambda *inputs: self._numpy(*inputs).reshape(out.shape), [x, weight, bias], out)
         elif out.size:
-            problem = Problem(self.groups, self.filters, self.positions, self.taps)
+            problem = Problem(self.groups, m=self.filters, n=self.positions, k=self.taps)
             buffers = [x, weight, bias, out] if bias else [x, weight, out]
-            self._launch("forward", problem, buffers, has_bias=bias is not None)
+            self._launch("forward", problem, problem.k, buffers, has_bias=bias is not None)
         return out
 
     def backward(self, grad: Array) -> tuple[Array | None, Array | None, Array | None]:
-        (x, weight), (needs_x, needs_weight, needs_bias) = self.saved, self.needs_grad
+        x, weight = self.saved
+        needs_x, needs_weight, needs_bias = self.needs_grad
         other_axes = [axis for axis in range(grad.ndim) if axis != grad.ndim - 3]
         grad_bias = reduce("sum", grad, other_axes).view(weight.shape[:1]) if needs_bias else None
-        grad_x = grad_weight = None
         if grad.size == 0:
             grad_x, grad_weight = (full(a.shape, 0, a.dtype, a.device) for a in (x, weight))
         elif x.device is None:
             grad_x, grad_weight = x.new(), weight.new()
             on_cpu(self._numpy_backward, [grad, x, weight], grad_x, grad_weight)
         else:
-            if needs_x:
-                pixels, taps = x.size // x.shape[-3], self.filters * math.prod(self.windows.window)
-                problem = Problem(self.groups, self.channels, pixels, taps)
-                self._launch("backward_input", problem, [grad, weight, grad_x := x.new()])
-            if needs_weight:
-                problem = Problem(self.groups, self.filters, self.taps, self.positions, False, True)
-                partials = self._launch("backward_weight", problem, [grad, x], split=True)
-                grad_weight = reduce_middle("sum", partials, FLOAT32).view(weight.shape)
+            return (
+                self._input_gradient(grad) if needs_x else None,
+                self._weight_gradient(grad) if needs_weight else None,
+                grad_bias,
+            )
         return grad_x, grad_weight, grad_bias
 
-    def _check(self, x: Array, weight: Array, bias: Array | None) -> None:
-        if weight.ndim != 4 or 0 in weight.shape[1:]:
-            raise ArgumentError(
-                f"conv2d: the weight is (filters, channels, height, width), not {weight.shape}."
-            )
-        filters, self.channels, height, width = weight.shape
-        self.windows = slide(self.name, x, (height, width), self.stride, self.border, self.dilation)
-        if x.shape[-3] != self.channels * self.groups or filters % self.groups:
-            raise ArgumentError(
-                f"conv2d: with groups={self.groups}, a weight of shape {weight.shape} needs "
-                f"{self.channels * self.groups} input channels and filters that the groups share "
-                f"evenly, but x has shape {x.shape}."
-            )
-        if bias and bias.shape != (filters,):
-            raise ArgumentError(f"conv2d: the bias needs shape ({filters},), not {bias.shape}.")
-        self.filters, self.taps = filters // self.groups, self.channels * height * width
-        self.positions = math.prod(x.shape[:-3] + self.windows.output)
+    def _input_gradient(self, grad: Array) -> Array:
+        x, weight = self.saved
+        pixels, taps = x.size // x.shape[-3], self.filters * math.prod(self.windows.window)
+        problem, grad_x = Problem(self.groups, m=self.channels, n=pixels, k=taps), x.new()
+        self._launch("backward_input", problem, problem.k, [grad, weight, grad_x])
+        return grad_x
+
+    def _weight_gradient(self, grad: Array) -> Array:
+        """A small result with a long sum, so several workgroups each add up a slice."""
+        x, weight = self.saved
+        problem = Problem(self.groups, self.filters, self.taps, self.positions, transpose_b=True)
+        length = slice_length(x.device, problem, ladder.pipelined_for(x.device, problem))
+        slices = ceil_div(problem.k, length)
+        partials = x.new((self.groups, slices, self.filters * self.taps), FLOAT32)
+        self._launch("backward_weight", problem, length, [grad, x, partials])
+        return reduce_middle("sum", partials, FLOAT32).view(weight.shape)
 
     def _launch(
-        self,
-        shader: str,
-        problem: Problem,
-        buffers: list[Array],
-        split: bool = False,
-        **flags: bool,
-    ) -> Array:
-        """Run one of the three kernels, and return its output. A split one gets partial sums."""
+        self, shader: str, problem: Problem, length: int, buffers: list[Array], **flags: bool
+    ) -> None:
+        """Run one of the three kernels. A workgroup takes `length` terms of the sum."""
         first = buffers[0]
-        assert first.device is not None
-        rung = ladder.pipelined_for(first.device, problem)
-        slices, length = slices_of_k(first.device, problem, rung, split)
-        groups, m, n, k = problem[:4]
-        buffers = [*buffers, first.new((groups, slices, m * n), FLOAT32)] if split else buffers
+        rung, slices = ladder.pipelined_for(first.device, problem), ceil_div(problem.k, length)
         kernel = builtin(
             f"conv/{shader}",
             scalar=WGSL_NAMES[first.dtype],
-            groups=groups,
+            groups=self.groups,
             channels=self.channels,
             filters=self.filters,
             transpose_a=False,
             transpose_b=problem.transpose_b,
             **self.windows._asdict(),
-            **dict(rung.values),
+            **rung.values,
             **flags,
         )
-        across, folds = grid(first, n, rung.columns)
-        workgroups = across, -(-m // rung.rows) * folds, groups * slices
-        sizes = {"m": m, "n": n, "k": k, "slices": slices, "slice_length": length}
-        kernel(*buffers, **sizes, across=across, workgroups=workgroups)
-        return buffers[-1]
+        across, folds = grid(first, problem.n, rung.columns)
+        workgroups = across, ceil_div(problem.m, rung.rows) * folds, self.groups * slices
+        sizes = {"m": problem.m, "n": problem.n, "k": problem.k, "slices": slices}
+        kernel(*buffers, **sizes, slice_length=length, across=across, workgroups=workgroups)
+
+    def _check_weight(self, weight: Array, bias: Array | None) -> None:
+        if weight.ndim != 4 or 0 in weight.shape[1:]:
+            raise ArgumentError(
+                f"conv2d: the weight is (filters, channels, height, width), not {weight.shape}."
+            )
+        if bias and bias.shape != weight.shape[:1]:
+            raise ArgumentError(
+                f"conv2d: the bias needs shape {weight.shape[:1]}, not {bias.shape}."
+            )
+
+    def _check_groups(self, x: Array, weight: Array) -> None:
+        channels = weight.shape[1] * self.groups
+        if x.shape[-3] != channels or weight.shape[0] % self.groups:
+            raise ArgumentError(
+                f"conv2d: with groups={self.groups}, a weight of shape {weight.shape} needs "
+                f"{channels} input channels and filters that the groups share evenly, but x has "
+                f"shape {x.shape}."
+            )
 
     # In the NumPy definitions: n image, g group, c channel, f filter, yx output, ij window.
 
@@ -130,6 +145,5 @@ class Conv2d(Op):
         grad = grad.reshape(-1, self.groups, self.filters, *self.windows.output)
         grad_patches = np.einsum("ngfyx,gfcij->ngcyxij", grad, filters, optimize=True)
         grad_weight = np.einsum("ngfyx,ngcyxij->gfcij", grad, patches, optimize=True)
-        return self.windows.scatter(grad_patches).reshape(x.shape), grad_weight.reshape(
-            weight.shape
-        )
+        grad_x = self.windows.scatter(grad_patches)
+        return grad_x.reshape(x.shape), grad_weight.reshape(weight.shape)

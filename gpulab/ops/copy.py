@@ -2,93 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from gpulab.errors import ArgumentError
 from gpulab.ops import strides
-from gpulab.ops.base import Op, bindable, float_type, grid, normal_axis
+from gpulab.ops.base import Op
+from gpulab.ops.checks import normal_axis
 from gpulab.ops.elementwise import SAME, cast, clone, full
+from gpulab.ops.limits import bindable, grid
+from gpulab.ops.strided import Walk, copy_strided
+from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.device import Device
-from gpulab.runtime.dtypes import INT32, WGSL_NAMES
-from gpulab.runtime.kernel import Kernel, builtin
-
-_WORKGROUP_SIZE = 256
-
-
-class Walk(NamedTuple):
-    """A way through an array's elements: where to start, and how far each axis steps."""
-
-    array: Array
-    start: int
-    strides: Shape
-
-    @staticmethod
-    def over(array: Array) -> "Walk":
-        return Walk(array, 0, strides.contiguous(array.shape))
-
-    def numpy(self, shape: Sequence[int]) -> np.ndarray:
-        flat = self.array.host_view().reshape(-1)
-        return as_strided(flat[self.start :], shape, [s * flat.itemsize for s in self.strides])
-
-
-def copy_strided(shape: Shape, source: Walk, target: Walk) -> None:
-    """Copy a box of elements from one walk to another, in a different storage."""
-    if 0 in shape:
-        return
-    if target.array.device is None:
-        target.numpy(shape)[...] = source.numpy(shape)
-        target.array.storage.version += 1
-        return
-    device, dtype = target.array.device, target.array.dtype
-    alignment = device.limits["min-storage-buffer-offset-alignment"] // dtype.itemsize
-    walks = [(walk.array.offset + walk.start, walk.strides) for walk in (source, target)]
-    kernel, uniforms, spans = _plan(shape, WGSL_NAMES[dtype], alignment, *walks)
-    if max(length for _, length in spans) > bindable(device, dtype):
-        _copy_in_halves(shape, source, target)
-        return
-    x, out = (
-        Array(walk.array.storage, (length,), dtype, start)
-        for walk, (start, length) in zip((source, target), spans, strict=True)
-    )
-    kernel(x, out, **uniforms, workgroups=grid(x, uniforms["count"], _WORKGROUP_SIZE))
-
-
-@lru_cache(maxsize=1024)
-def _plan(
-    shape: Shape, scalar: str, alignment: int, *walks: tuple[int, Shape]
-) -> tuple[Kernel, dict[str, int], list[tuple[int, int]]]:
-    """The kernel, its uniforms, and the aligned stretch of each storage that has to be bound."""
-    sizes, *merged = strides.merge_axes(shape, *(steps for _, steps in walks))
-    numbers = [sizes[-1], *(start for start, _ in walks), *merged[0][:-1], *merged[1][:-1]]
-    is_wide = merged[0][-1] == merged[1][-1] == 1 and all(n % 4 == 0 for n in numbers)
-    lanes = 4 if is_wide else 1
-
-    uniforms = {f"size{axis}": size for axis, size in enumerate((*sizes[:-1], sizes[-1] // lanes))}
-    uniforms["count"], spans = math.prod(shape) // lanes, []
-    for side, (start, _), steps in zip(("x", "out"), walks, merged, strict=True):
-        reaches = [step * (size - 1) for step, size in zip(steps, sizes, strict=True)]
-        low = (start + sum(min(reach, 0) for reach in reaches)) // alignment * alignment
-        spans.append((low, start + sum(max(reach, 0) for reach in reaches) + 1 - low))
-        uniforms[f"{side}_start"] = (start - low) // lanes
-        scaled = [step // lanes for step in steps[:-1]] + [steps[-1]]
-        uniforms |= {f"{side}_stride{axis}": step for axis, step in enumerate(scaled)}
-    config = {"rank": len(sizes), "lanes": lanes, "workgroup_size": _WORKGROUP_SIZE}
-    return builtin("index/strided", scalar=scalar, **config), uniforms, spans
-
-
-def _copy_in_halves(shape: Shape, *walks: Walk) -> None:
-    """For a stretch past one binding: cut the axis that reaches furthest."""
-    reaches = [max(abs(w.strides[i]) for w in walks) * (size - 1) for i, size in enumerate(shape)]
-    axis = reaches.index(max(reaches))
-    middle = shape[axis] // 2
-    for first, size in ((0, middle), (middle, shape[axis] - middle)):
-        moved = [w._replace(start=w.start + first * w.strides[axis]) for w in walks]
-        copy_strided((*shape[:axis], size, *shape[axis + 1 :]), *moved)
+from gpulab.runtime.dtypes import INT32, WGSL_NAMES, float_type
+from gpulab.runtime.kernel import builtin
+from gpulab.runtime.transfer import download, upload
 
 
 def broadcast_to(x: Array, shape: Shape) -> Array:
@@ -102,7 +32,8 @@ def narrow(x: Array, axis: int, start: int, stop: int) -> Array:
     steps = strides.contiguous(x.shape)
     if math.prod(shape[:axis]) == 1:
         return x.view(shape, start * steps[axis])
-    copy_strided(shape, Walk(x, start * steps[axis], steps), Walk.over(out := x.new(shape)))
+    out = x.new(shape)
+    copy_strided(shape, Walk(x, start * steps[axis], steps), Walk.over(out))
     return out
 
 
@@ -111,15 +42,11 @@ def permute(x: Array, axes: Sequence[int]) -> Array:
     out = x.new(tuple(x.shape[axis] for axis in axes))
     steps = strides.contiguous(x.shape)
     source = Walk(x, 0, tuple(steps[axis] for axis in axes))
-    sizes, merged = strides.merge_axes(out.shape, source.strides)
+    sizes, merged = strides.merge_axes(out.shape, source.steps)
     batches, columns, rows = [1, 1, *sizes][-3:]
     swaps_last_two = len(sizes) in (2, 3) and merged[-2:] == (1, columns)
-    if (
-        x.device
-        and swaps_last_two
-        and min(rows, columns) >= 8
-        and x.size <= bindable(x.device, x.dtype)
-    ):
+    fits = x.device is not None and x.size <= bindable(x.device, x.dtype)
+    if swaps_last_two and fits and min(rows, columns) >= 8:
         _transpose(x, out, batches, rows, columns)
     else:
         copy_strided(out.shape, source, Walk.over(out))
@@ -127,13 +54,15 @@ def permute(x: Array, axes: Sequence[int]) -> Array:
 
 
 def _transpose(x: Array, out: Array, batches: int, rows: int, columns: int) -> None:
+    """Through tiles in workgroup memory, so that both the reads and the writes are coalesced."""
+    scalar = WGSL_NAMES[x.dtype]
     if rows % 4 == columns % 4 == 0:
         tile, rows, columns = 8, rows // 4, columns // 4
-        kernel = builtin("index/transpose4", scalar=WGSL_NAMES[x.dtype], tile=tile)
+        kernel = builtin("index/transpose4", scalar=scalar, tile=tile)
     else:
-        config = {"tile": (tile := 32), "rows_at_once": 8, "padding": 1}
-        kernel = builtin("index/transpose", scalar=WGSL_NAMES[x.dtype], **config)
-    tiles = batches * -(-rows // tile) * -(-columns // tile)
+        tile = 32
+        kernel = builtin("index/transpose", scalar=scalar, tile=tile, rows_at_once=8, padding=1)
+    tiles = batches * ceil_div(rows, tile) * ceil_div(columns, tile)
     kernel(x, out, batches=batches, rows=rows, columns=columns, workgroups=grid(x, tiles, 1))
 
 
@@ -226,8 +155,9 @@ class Concatenate(Op):
             raise ArgumentError(f"concatenate: the shapes {shapes} may differ only on axis {axis}.")
         self.bounds = np.cumsum([0, *(part.shape[axis] for part in parts)]).tolist()
         dtypes = {part.dtype for part in parts}
-        mixed = float_type(*dtypes) if any(dtype.kind == "f" for dtype in dtypes) else INT32
-        dtype = dtypes.pop() if len(dtypes) == 1 else mixed
+        if len(dtypes) == 1:
+            return concatenate(parts, axis)
+        dtype = float_type(*dtypes) if any(dtype.kind == "f" for dtype in dtypes) else INT32
         return concatenate([cast(part, dtype) for part in parts], axis)
 
     def backward(self, grad: Array) -> list[Array | None]:
@@ -247,7 +177,7 @@ class Transfer(Op):
 
     def forward(self, x: Array) -> Array:
         self.origin = x.device
-        return clone(x) if x.device is self.device else Array.from_numpy(x.numpy(), self.device)
+        return clone(x) if x.device is self.device else upload(download(x), self.device)
 
     def backward(self, grad: Array) -> Array:
         return Transfer(self.origin).forward(grad)

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.ops.base import Op, launch_size, on_cpu
-from gpulab.ops.formula import WORKGROUP_SIZE, Formula, Operand
+from gpulab.ops.base import Op, on_cpu
+from gpulab.ops.checks import launch_size
+from gpulab.ops.formula import Formula, Operand
+from gpulab.ops.limits import WORKGROUP_SIZE
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.device import Device
 from gpulab.runtime.dtypes import FLOAT16, UINT32
@@ -45,94 +47,108 @@ def _share(relation: str) -> Formula:
     )
 
 
-F = Formula
-SAME = F("g", lambda g: g, exact=True)
-NEGATED = F("-g", lambda g: -g)
-ACT = "activations"
+SAME = Formula("g", lambda g: g, exact=True)
+NEGATED = Formula("-g", lambda g: -g)
 
 TABLE: dict[str, tuple[Formula, ...]] = {
-    "neg": (F("-a", lambda a: -a), NEGATED),
-    "exp": (F("exp(a)", lambda a: np.exp(a)), F("g * exp(a)", lambda a, g: g * np.exp(a))),
-    "log": (F("log(a)", lambda a: np.log(a)), F("g / a", lambda a, g: g / a)),
-    "sqrt": (
-        F("sqrt(a)", lambda a: np.sqrt(a)),
-        F("0.5 * g / sqrt(a)", lambda a, g: 0.5 * g / np.sqrt(a)),
+    "neg": (Formula("-a", lambda a: -a), NEGATED),
+    "exp": (
+        Formula("exp(a)", lambda a: np.exp(a)),
+        Formula("g * exp(a)", lambda a, g: g * np.exp(a)),
     ),
-    "abs": (F("abs(a)", lambda a: np.abs(a)), F("g * sign(a)", lambda a, g: g * np.sign(a))),
+    "log": (Formula("log(a)", lambda a: np.log(a)), Formula("g / a", lambda a, g: g / a)),
+    "sqrt": (
+        Formula("sqrt(a)", lambda a: np.sqrt(a)),
+        Formula("0.5 * g / sqrt(a)", lambda a, g: 0.5 * g / np.sqrt(a)),
+    ),
+    "abs": (
+        Formula("abs(a)", lambda a: np.abs(a)),
+        Formula("g * sign(a)", lambda a, g: g * np.sign(a)),
+    ),
     "sin": (
-        F("sine(a)", lambda a: np.sin(a), "trig"),
-        F("g * cos(wrapped(a))", lambda a, g: g * np.cos(a), "trig"),
+        Formula("sine(a)", lambda a: np.sin(a), "trig"),
+        Formula("g * cos(wrapped(a))", lambda a, g: g * np.cos(a), "trig"),
     ),
     "cos": (
-        F("cos(wrapped(a))", lambda a: np.cos(a), "trig"),
-        F("-g * sine(a)", lambda a, g: -g * np.sin(a), "trig"),
+        Formula("cos(wrapped(a))", lambda a: np.cos(a), "trig"),
+        Formula("-g * sine(a)", lambda a, g: -g * np.sin(a), "trig"),
     ),
     "relu": (
-        F("larger(a, 0.0)", lambda a: np.maximum(a, 0)),
-        F("select(0.0, g, a > 0.0 || is_nan(a))", lambda a, g: np.where(a <= 0, 0, g)),
+        Formula("larger(a, 0.0)", lambda a: np.maximum(a, 0)),
+        Formula("select(0.0, g, a > 0.0 || is_nan(a))", lambda a, g: np.where(a <= 0, 0, g)),
     ),
     "sigmoid": (
-        F("sigmoid(a)", _sigmoid, ACT),
-        F("g * sigmoid_slope(a)", lambda a, g: g * _sigmoid(a) * _sigmoid(-a), ACT),
+        Formula("sigmoid(a)", _sigmoid, "activations"),
+        Formula("g * sigmoid_slope(a)", lambda a, g: g * _sigmoid(a) * _sigmoid(-a), "activations"),
     ),
     "tanh": (
-        F("stable_tanh(a)", lambda a: np.tanh(a), ACT),
-        F("g * 4.0 * sigmoid_slope(2.0 * a)", lambda a, g: g / np.cosh(a) ** 2, ACT),
+        Formula("stable_tanh(a)", lambda a: np.tanh(a), "activations"),
+        Formula(
+            "g * 4.0 * sigmoid_slope(2.0 * a)", lambda a, g: g / np.cosh(a) ** 2, "activations"
+        ),
     ),
     "gelu": (
-        F("a * normal_cdf(a)", lambda a: a * _normal_cdf(a), ACT),
-        F("g * (normal_cdf(a) + a * normal_pdf(a))", lambda a, g: g * _gelu_slope(a), ACT),
+        Formula("a * normal_cdf(a)", lambda a: a * _normal_cdf(a), "activations"),
+        Formula(
+            "g * (normal_cdf(a) + a * normal_pdf(a))",
+            lambda a, g: g * _gelu_slope(a),
+            "activations",
+        ),
     ),
     "gelu_tanh": (
-        F("a * sigmoid(gelu_logit(a))", lambda a: a * _sigmoid(_gelu_logit(a)), ACT),
-        F("g * gelu_tanh_slope(a)", lambda a, g: g * _gelu_tanh_slope(a), ACT),
+        Formula(
+            "a * sigmoid(gelu_logit(a))", lambda a: a * _sigmoid(_gelu_logit(a)), "activations"
+        ),
+        Formula("g * gelu_tanh_slope(a)", lambda a, g: g * _gelu_tanh_slope(a), "activations"),
     ),
-    "add": (F("a + b", lambda a, b: a + b, exact=True), SAME, SAME),
-    "sub": (F("a - b", lambda a, b: a - b, exact=True), SAME, NEGATED),
+    "add": (Formula("a + b", lambda a, b: a + b, exact=True), SAME, SAME),
+    "sub": (Formula("a - b", lambda a, b: a - b, exact=True), SAME, NEGATED),
     "mul": (
-        F("a * b", lambda a, b: a * b, exact=True),
-        F("g * b", lambda b, g: g * b),
-        F("g * a", lambda a, g: g * a),
+        Formula("a * b", lambda a, b: a * b, exact=True),
+        Formula("g * b", lambda b, g: g * b),
+        Formula("g * a", lambda a, g: g * a),
     ),
     "div": (
-        F("a / b", lambda a, b: a / b),
-        F("g / b", lambda b, g: g / b),
-        F("-g * (a / b) / b", lambda a, b, g: -g * (a / b) / b),
+        Formula("a / b", lambda a, b: a / b),
+        Formula("g / b", lambda b, g: g / b),
+        Formula("-g * (a / b) / b", lambda a, b, g: -g * (a / b) / b),
     ),
     "pow": (
-        F("power(a, b)", lambda a, b: a**b, "power"),
-        F(
+        Formula("power(a, b)", lambda a, b: a**b, "power"),
+        Formula(
             "select(g * b * power(a, b - 1.0), 0.0, b == 0.0)",
             lambda a, b, g: np.where(b == 0, 0, g * b * a ** (b - 1)),
             "power",
         ),
-        F(
+        Formula(
             "select(g * power(a, b) * log(a), 0.0, a == 0.0 && b >= 0.0)",
             lambda a, b, g: np.where((a == 0) & (b >= 0), 0, g * a**b * np.log(a)),
             "power",
         ),
     ),
     "maximum": (
-        F("larger(a, b)", lambda a, b: np.maximum(a, b), exact=True, on_integers="max(a, b)"),
+        Formula("larger(a, b)", lambda a, b: np.maximum(a, b), exact=True, on_integers="max(a, b)"),
         _share("<"),
         _share(">"),
     ),
     "minimum": (
-        F("smaller(a, b)", lambda a, b: np.minimum(a, b), exact=True, on_integers="min(a, b)"),
+        Formula(
+            "smaller(a, b)", lambda a, b: np.minimum(a, b), exact=True, on_integers="min(a, b)"
+        ),
         _share(">"),
         _share("<"),
     ),
     "where": (
-        F("select(b, a, bool(c))", lambda a, b, c: np.where(c, a, b), exact=True),
-        F("select(0.0, g, bool(c))", lambda c, g: np.where(c, g, 0)),
-        F("select(g, 0.0, bool(c))", lambda c, g: np.where(c, 0, g)),
+        Formula("select(b, a, bool(c))", lambda a, b, c: np.where(c, a, b), exact=True),
+        Formula("select(0.0, g, bool(c))", lambda c, g: np.where(c, g, 0)),
+        Formula("select(g, 0.0, bool(c))", lambda c, g: np.where(c, 0, g)),
     ),
 }
 
 
 def _comparison(relation: str, compare: Any) -> Formula:
     ordered = f"a {relation} b && !is_nan(a) && !is_nan(b)"
-    return F(ordered, lambda a, b: compare(a, b), exact=True, on_integers=f"a {relation} b")
+    return Formula(ordered, lambda a, b: compare(a, b), exact=True, on_integers=f"a {relation} b")
 
 
 COMPARISONS = {
@@ -141,7 +157,7 @@ COMPARISONS = {
     "greater": _comparison(">", np.greater),
     "greater_equal": _comparison(">=", np.greater_equal),
     "equal": _comparison("==", np.equal),
-    "not_equal": F(
+    "not_equal": Formula(
         "a != b || is_nan(a) || is_nan(b)", lambda a, b: a != b, exact=True, on_integers="a != b"
     ),
 }
@@ -155,32 +171,28 @@ class Elementwise(Op):
         self.workgroup_size = launch_size(name, workgroup_size) or WORKGROUP_SIZE
 
     def forward(self, *inputs: Operand) -> Array:
-        formula, *gradients = TABLE[self.name]
+        formula = TABLE[self.name][0]
         if self.needs_grad:
             # Keep only what the wanted gradients mention: nothing at all, for an addition.
-            wanted = zip(gradients, self.needs_grad, strict=False)
-            mentioned = {key for gradient, needed in wanted if needed for key in gradient.operands}
-            kept = {key: x for key, x in zip("abc", inputs, strict=False) if key in mentioned}
-            self.numbers = {key: x for key, x in kept.items() if not isinstance(x, Array)}
-            self.keys = [key for key in kept if key not in self.numbers]
-            self.save(*(x for x in kept.values() if isinstance(x, Array)))
+            mentioned = {key for _, gradient in self._wanted() for key in gradient.operands}
+            named = zip(formula.operands, inputs, strict=True)
+            self.save(*(x if key in mentioned else None for key, x in named))
         return formula(self.name, *inputs, workgroup_size=self.workgroup_size)
 
     def backward(self, grad: Array) -> list[Array | None]:
-        values: dict[str, Any] = {
-            "g": grad,
-            **self.numbers,
-            **dict(zip(self.keys, self.saved, strict=True)),
-        }
+        values = dict(zip("abc", self.saved, strict=False), g=grad)
         grads: list[Array | None] = [None] * len(self.needs_grad)
-        for i, formula in enumerate(TABLE[self.name][1:]):
-            if self.needs_grad[i] and formula is SAME:
-                grads[i] = grad
-            elif self.needs_grad[i]:
-                grads[i] = formula(
-                    f"{self.name}_backward", *(values[key] for key in formula.operands)
-                )
+        for position, gradient in self._wanted():
+            operands = [values[key] for key in gradient.operands]
+            grads[position] = (
+                grad if gradient is SAME else gradient(f"{self.name}_backward", *operands)
+            )
         return grads
+
+    def _wanted(self) -> list[tuple[int, Formula]]:
+        """The inputs that need a gradient, each with the formula for it."""
+        gradients = enumerate(TABLE[self.name][1:])
+        return [(position, formula) for position, formula in gradients if self.needs_grad[position]]
 
 
 def add(a: Array, b: Operand) -> Array:
@@ -188,6 +200,7 @@ def add(a: Array, b: Operand) -> Array:
 
 
 def compare(name: str, a: Operand, b: Operand) -> Array:
+    """1 where the comparison holds, and 0 where it does not."""
     if any(isinstance(x, Array) and x.dtype == FLOAT16 for x in (a, b)):
         with np.errstate(over="ignore"):  # As in NumPy, 0.1 means the float16 nearest to it.
             a, b = (x if isinstance(x, Array) else float(np.float16(x)) for x in (a, b))
@@ -201,12 +214,15 @@ def full(shape: Shape, value: float, dtype: np.dtype, device: Device | None) -> 
 
 def cast(x: Array, dtype: np.dtype) -> Array:
     """The array in another type, or itself if it has that type. Floats round towards zero."""
+    if x.dtype == dtype:
+        return x
     if x.device is None and x.dtype.kind == "f" and dtype.kind != "f":
         # WGSL stops at the last float32 that fits, where NumPy would wrap round.
         low, high = np.iinfo(dtype).min, np.nextafter(np.float32(np.iinfo(dtype).max), 0)
-        on_cpu(lambda values: values.clip(low, high), [x], out := x.new(dtype=dtype))
+        out = x.new(dtype=dtype)
+        on_cpu(lambda values: values.clip(low, high), [x], out)
         return out
-    return x if x.dtype == dtype else SAME("cast", x, dtype=dtype)
+    return SAME("cast", x, dtype=dtype)
 
 
 def clone(x: Array) -> Array:

@@ -5,22 +5,25 @@ The formulas themselves are in elementwise.py, and the kernel is shaders/element
 
 import inspect
 import math
-from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpulab.errors import ArgumentError
 from gpulab.ops import strides
-from gpulab.ops.base import bindable, broadcast_shapes, float_type, grid, halves, on_cpu
+from gpulab.ops.base import on_cpu
+from gpulab.ops.checks import broadcast_shapes
+from gpulab.ops.limits import WORKGROUP_SIZE, bindable, grid, halves
 from gpulab.runtime.array import Array, Shape
-from gpulab.runtime.dtypes import FLOAT16, FLOAT32, INT32, UINT32, WGSL_NAMES
+from gpulab.runtime.dtypes import FLOAT32, INT32, UINT32, WGSL_NAMES, float_type
 from gpulab.runtime.kernel import Kernel, builtin
 
 Operand = Array | float
+# All that the choice of kernel depends on: each operand's shape and type. A number has no shape.
+Signature = tuple[tuple[Shape | None, np.dtype], ...]
 
-WORKGROUP_SIZE = 256
 _FLOAT32_MAX = float(np.finfo(FLOAT32).max)
 
 
@@ -52,121 +55,113 @@ class Formula:
         out: Array | None = None,
         workgroup_size: int = WORKGROUP_SIZE,
     ) -> Array:
-        """Apply the formula to arrays and numbers. They broadcast to `out`, if it is given."""
-        signature: list[tuple] = []
-        buffers = []
-        for x in operands:
+        """Apply the formula to arrays and numbers.
+
+        The result has their promoted type unless `dtype` says otherwise. Or it goes into `out`,
+        whose shape they then broadcast to.
+        """
+        signature = tuple(map(_shape_and_type, operands))
+        shape, promoted, compute = _result(name, signature, self.exact)
+        arrays, numbers = [], {}
+        for key, x in zip(self.operands, operands, strict=True):
             if isinstance(x, Array):
-                signature.append((x.shape, x.dtype))
-                buffers.append(x)
+                arrays.append(x)
             else:
-                signature.append(
-                    _FLOAT if isinstance(x, float) else _NEGATIVE if x < 0 else _NATURAL
-                )
-        shape, dtype = (out.shape, out.dtype) if out else ((), dtype)
-        plan = _plan(self, name, shape, dtype, workgroup_size, *signature)
-        numbers = {key: _fit(name, operands[i], plan.compute) for key, i in plan.numbers}
-        out = out or Array.empty(plan.shape, plan.dtype, buffers[0].device)
+                numbers[key] = _fit(name, x, compute)
+        if out is None:
+            out = Array.empty(shape, promoted if dtype is None else dtype, arrays[0].device)
 
         if out.device is None:
             values = [numbers.get(key, x) for key, x in zip(self.operands, operands, strict=True)]
-            on_cpu(lambda *xs: self.numpy(*(np.asarray(x, plan.compute) for x in xs)), values, out)
+            on_cpu(lambda *xs: self.numpy(*(np.asarray(x, compute) for x in xs)), values, out)
         elif out.size > bindable(out.device, FLOAT32):  # An operand may be wider than the result.
             for part, pieces in _in_halves(out, operands):
                 self(name, *pieces, out=part, workgroup_size=workgroup_size)
         elif out.size:
-            kernel, uniforms = plan.launch
-            workgroups = grid(out, uniforms["count"], workgroup_size)
-            kernel(*buffers, out, **uniforms, **numbers, workgroups=workgroups)
+            kernel, sizes = _kernel(self, name, signature, out.shape, out.dtype, workgroup_size)
+            workgroups = grid(out, sizes["count"], workgroup_size)
+            kernel(*arrays, out, **sizes, **numbers, workgroups=workgroups)
         return out
 
 
-class _Signature(NamedTuple):
-    """All that the choice of kernel depends on. A Python number has no shape."""
+def _shape_and_type(x: Operand) -> tuple[Shape | None, np.dtype]:
+    if isinstance(x, Array):
+        return x.shape, x.dtype
+    if isinstance(x, float):
+        return None, FLOAT32
+    return None, INT32 if x < 0 else UINT32
 
-    shape: Shape | None
-    dtype: np.dtype
 
+@lru_cache(maxsize=4096)
+def _result(name: str, signature: Signature, exact: bool) -> tuple[Shape, np.dtype, np.dtype]:
+    """The result's shape and type, and the type that it is computed in.
 
-_FLOAT, _NEGATIVE, _NATURAL = (_Signature(None, dtype) for dtype in (FLOAT32, INT32, UINT32))
+    As in PyTorch, a float wins over an integer, and a Python number never widens a tensor.
+    """
+    shape = broadcast_shapes(name, *(own for own, _ in signature if own))
+    dtypes = [dtype for _, dtype in signature]
+    if exact and all(dtype.kind != "f" for dtype in dtypes):
+        whole = INT32 if INT32 in dtypes else UINT32
+        return shape, whole, whole
+    return shape, float_type(*(dtype for own, dtype in signature if own is not None)), FLOAT32
 
 
 class _Input(NamedTuple):
-    """An operand as the template sees it."""
+    """An operand as the template sees it. map.wgsl explains the kinds."""
 
     name: str
     kind: str
     type: str
 
 
-class _Plan:
-    """What is worked out once for a formula and its operands' shapes and types."""
+@lru_cache(maxsize=4096)
+def _kernel(
+    formula: Formula, name: str, signature: Signature, shape: Shape, dtype: np.dtype, threads: int
+) -> tuple[Kernel, dict[str, int]]:
+    """The kernel for a result of this shape and type, and the sizes for its uniform."""
+    steps = [strides.broadcast(own or (), shape) for own, _ in signature]
+    merged, *steps = strides.merge_axes(shape, *steps)
+    lanes = 4 if merged[-1] % 4 == 0 else 1
+    sizes = (*merged[:-1], merged[-1] // lanes)
 
-    def __init__(
-        self, formula: Formula, name: str, shape: Shape, dtype: Any, threads: int, *signature: tuple
-    ) -> None:
-        self._formula, self._name = formula, name
-        self._threads = threads
-        self._operands = operands = [_Signature(*operand) for operand in signature]
-        shapes = [x.shape for x in operands if x.shape] + ([shape] if shape else [])
-        self.numbers = [(formula.operands[i], i) for i, x in enumerate(operands) if x.shape is None]
-        self.shape = broadcast_shapes(name, *shapes)
-        promoted = _promote(operands, formula.exact)
-        self.compute = FLOAT32 if promoted == FLOAT16 else promoted
-        self.dtype: np.dtype = promoted if dtype is None else dtype
+    inputs, uniforms = [], {"count": math.prod(sizes)}
+    for key, (own, own_type), walk in zip(formula.operands, signature, steps, strict=True):
+        if own is None:
+            kind, walk = "number", ()
+        elif math.prod(own) == math.prod(shape):
+            kind, walk = "dense", ()
+        elif walk[-1]:  # It is read `lanes` at a time, so its steps count those.
+            kind, walk = "repeated", (*(step // lanes for step in walk[:-1]), 1)
+        else:
+            kind = "constant"
+        inputs.append(_Input(key, kind, WGSL_NAMES[own_type]))
+        uniforms |= {f"{key}_stride{axis}": step for axis, step in enumerate(walk)}
+    # Only an operand that is broadcast needs a thread to know its place along each axis.
+    rank = len(sizes) if any(x.kind in ("repeated", "constant") for x in inputs) else 0
+    uniforms |= {f"size{axis}": sizes[axis] for axis in range(rank)}
 
-    @cached_property
-    def launch(self) -> tuple[Kernel, dict[str, int]]:
-        formula, is_float = self._formula, self.compute == FLOAT32
-        walks = [strides.broadcast(x.shape or (), self.shape) for x in self._operands]
-        merged, *walks_merged = strides.merge_axes(self.shape, *walks)
-        lanes = 4 if merged[-1] % 4 == 0 else 1
-        sizes = (*merged[:-1], merged[-1] // lanes)
-
-        inputs, uniforms = [], {"count": math.prod(sizes)}
-        for key, x, walk in zip(formula.operands, self._operands, walks_merged, strict=True):
-            if x.shape is None:
-                kind = "number"
-            elif math.prod(x.shape) == math.prod(self.shape):
-                kind = "dense"
-            else:
-                kind = "repeated" if walk[-1] else "constant"
-                steps = [step // lanes for step in walk[:-1]] + [1] if walk[-1] else walk
-                uniforms |= {f"{key}_stride{axis}": step for axis, step in enumerate(steps)}
-            inputs.append(_Input(key, kind, WGSL_NAMES[x.dtype]))
-        rank = len(sizes) if len(uniforms) > 1 else 0
-        uniforms |= {f"size{axis}": sizes[axis] for axis in range(rank)}
-
-        expression = formula.wgsl if is_float else formula.on_integers
-        helpers = ["common/floats.wgsl"] if is_float and "(" in expression else []
-        helpers += [f"elementwise/{formula.helpers}.wgsl"] if formula.helpers else []
-        kernel = builtin(
-            "elementwise/map",
-            f"elementwise/{self._name}",
-            expression=expression,
-            helpers=tuple(helpers),
-            operands=tuple(inputs),
-            compute=WGSL_NAMES[self.compute],
-            scalar=WGSL_NAMES[self.dtype],
-            rank=rank,
-            lanes=lanes,
-            workgroup_size=self._threads,
-        )
-        return kernel, uniforms
-
-
-_plan = lru_cache(maxsize=4096)(_Plan)
-
-
-def _promote(operands: Sequence[_Signature], exact: bool) -> np.dtype:
-    """As in PyTorch: a float wins over an integer, and a Python number never widens a tensor."""
-    dtypes = [x.dtype for x in operands]
-    if exact and all(dtype.kind != "f" for dtype in dtypes):
-        return INT32 if INT32 in dtypes else UINT32
-    return float_type(*(x.dtype for x in operands if x.shape is not None))
+    _, _, compute = _result(name, signature, formula.exact)
+    expression = formula.wgsl if compute == FLOAT32 else formula.on_integers
+    helpers = ["common/floats.wgsl"] if compute == FLOAT32 and "(" in expression else []
+    if formula.helpers:
+        helpers.append(f"elementwise/{formula.helpers}.wgsl")
+    kernel = builtin(
+        "elementwise/map",
+        f"elementwise/{name}",
+        expression=expression,
+        helpers=tuple(helpers),
+        operands=tuple(inputs),
+        compute=WGSL_NAMES[compute],
+        scalar=WGSL_NAMES[dtype],
+        rank=rank,
+        lanes=lanes,
+        workgroup_size=threads,
+    )
+    return kernel, uniforms
 
 
 def _fit(name: str, number: Any, dtype: np.dtype) -> float:
+    """A Python number as the kernel can take it."""
     if dtype == FLOAT32:
         return math.copysign(math.inf, number) if abs(number) > _FLOAT32_MAX else number
     if not np.iinfo(dtype).min <= number <= np.iinfo(dtype).max:
@@ -174,15 +169,17 @@ def _fit(name: str, number: Any, dtype: np.dtype) -> float:
     return number
 
 
-def _in_halves(out: Array, operands: Sequence[Operand]) -> list[tuple[Array, list[Operand]]]:
-    """Work too large for one binding, as two ranges of rows."""
-    axis = next(axis for axis, size in enumerate(out.shape) if size > 1)
-    rank, rows = out.ndim - axis, out.shape[axis]
+def _in_halves(out: Array, operands: Sequence[Operand]) -> Iterator[tuple[Array, list[Operand]]]:
+    """Work too large for one binding, cut along the first axis that is longer than 1."""
+    while out.shape[0] == 1:
+        out = out.view(out.shape[1:])
 
-    def piece(x: Operand, start: int, stop: int) -> Any:
+    def piece(x: Operand, start: int, stop: int) -> Operand:
         if not isinstance(x, Array):
             return x
-        x = x.view(x.shape[-rank:])
-        return x.rows(start, stop) if x.ndim == rank and x.shape[0] > 1 else x
+        x = x.view(x.shape[-out.ndim :])
+        is_repeated = x.ndim < out.ndim or x.shape[0] == 1
+        return x if is_repeated else x.rows(start, stop)
 
-    return [(piece(out, *part), [piece(x, *part) for x in operands]) for part in halves(rows)]
+    for start, stop in halves(out.shape[0]):
+        yield out.rows(start, stop), [piece(x, start, stop) for x in operands]

@@ -2,36 +2,44 @@
 
 import math
 import operator
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError, OutOfRangeError
+from gpulab.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 from gpulab.ops import strides
-from gpulab.ops.base import Op, bindable, grid, on_cpu
-from gpulab.ops.copy import Slice
+from gpulab.ops.base import Op, on_cpu
+from gpulab.ops.copy import Slice, permute
+from gpulab.ops.limits import WORKGROUP_SIZE, grid, row_ranges
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.dtypes import UINT32, WGSL_NAMES
 from gpulab.runtime.kernel import builtin
+from gpulab.runtime.transfer import download, upload, write
 
-_WORKGROUP_SIZE = 256
 
-
-def expand_key(key: tuple, shape: Shape) -> list[Any]:
-    """The key with `...` and the axes left out written as whole slices."""
-    missing = len(shape) - sum(item is not None and item is not ... for item in key)
-    ellipses = [at for at, item in enumerate(key) if item is ...] or [len(key)]
-    if missing < 0 or len(ellipses) > 1:
-        raise OutOfRangeError(f"Too many indices for a tensor of shape {shape}.")
-    return [*key[: ellipses[0]], *[slice(None)] * missing, *key[ellipses[0] + 1 :]]
+def split_key(key: tuple, shape: Shape) -> tuple[Slice, "Gather | None"]:
+    """The ops for `x[key]`: a slice, and then a gather if the key holds an array of indices."""
+    items = _expanded(key, shape)
+    axis = next((at for at, item in enumerate(items) if isinstance(item, np.ndarray)), None)
+    if axis is None:
+        return slice_for(key, shape), None
+    indices, items[axis] = items[axis], slice(None)
+    if indices.dtype.kind not in "iu" and indices.size:
+        raise ArgumentTypeError(
+            f"Indices must be whole numbers, not {indices.dtype}. For a mask, use gl.where."
+        )
+    if not all(item is None or isinstance(item, slice) for item in items):
+        raise ArgumentTypeError(
+            "A list of indices can be combined only with slices. Index in two steps."
+        )
+    return slice_for(tuple(items), shape), Gather(indices.astype(np.int64), axis)
 
 
 def slice_for(key: tuple, shape: Shape) -> Slice:
     """The op for a key of numbers, slices, `None` and `...`."""
     axes = iter(enumerate(zip(shape, strides.contiguous(shape), strict=True)))
     start, sizes, steps = 0, [], []
-    for item in expand_key(key, shape):
+    for item in _expanded(key, shape):
         if item is None:
             sizes.append(1)
             steps.append(0)
@@ -43,7 +51,7 @@ def slice_for(key: tuple, shape: Shape) -> Slice:
             sizes.append(len(picked))
             steps.append(picked.step * step)
         elif hasattr(item, "__index__") and not isinstance(item, bool) and not np.ndim(item):
-            start += int(checked_indices(np.array(operator.index(item)), size, axis)) * step
+            start += int(_from_front(np.array(operator.index(item)), size, axis)) * step
         else:
             raise ArgumentTypeError(
                 f"Cannot index with {item!r} here. Reading takes whole numbers, slices and one "
@@ -51,6 +59,16 @@ def slice_for(key: tuple, shape: Shape) -> Slice:
             )
     is_contiguous = strides.merge_axes(tuple(sizes), tuple(steps))[1] == (1,)
     return Slice(tuple(sizes), 0 if 0 in sizes else start, tuple(steps), is_contiguous)
+
+
+def _expanded(key: tuple, shape: Shape) -> list[Any]:
+    """The key with `...` and the axes left out written as whole slices."""
+    missing = len(shape) - sum(item is not None and item is not ... for item in key)
+    ellipses = [at for at, item in enumerate(key) if item is ...]
+    if missing < 0 or len(ellipses) > 1:
+        raise OutOfRangeError(f"Too many indices for a tensor of shape {shape}.")
+    at = ellipses[0] if ellipses else len(key)
+    return [*key[:at], *[slice(None)] * missing, *key[at + 1 :]]
 
 
 def _picked(item: slice, size: int) -> range:
@@ -62,7 +80,7 @@ def _picked(item: slice, size: int) -> range:
         raise ArgumentError("A slice's step cannot be 0.") from None
 
 
-def checked_indices(indices: np.ndarray, size: int, axis: int = 0) -> np.ndarray:
+def _from_front(indices: np.ndarray, size: int, axis: int) -> np.ndarray:
     """Indices counted from the front. A kernel cannot raise, so the host checks them."""
     wrong = indices[(indices < -size) | (indices >= size)]
     if wrong.size:
@@ -71,56 +89,70 @@ def checked_indices(indices: np.ndarray, size: int, axis: int = 0) -> np.ndarray
 
 
 class Gather(Op):
-    """`table[indices]`, for indices that are checked. Repeated indices add their gradients."""
+    """The entries that `indices` name along one axis. Repeated indices add their gradients.
+
+    The kernels take whole rows, so another axis is moved to the front and back again.
+    """
 
     name = "gather"
 
-    def __init__(self, indices: np.ndarray) -> None:
-        self.indices = indices
+    def __init__(self, indices: np.ndarray, axis: int = 0) -> None:
+        self.indices, self.axis = indices, axis
 
-    def forward(self, table: Array) -> Array:
-        self.shape, indices = table.shape, self.indices.reshape(-1)
-        out = table.new(self.indices.shape + table.shape[1:])
-        if table.device is None:
-            on_cpu(lambda values: values[self.indices], [table], out)
-        elif out.size:
-            width = table.size // table.shape[0]
-            for first, outputs in _row_ranges(out.view((indices.size, width))):
-                wanted = Array.from_numpy(indices[first : first + outputs.shape[0]], table.device)
-                for first_row, part in _row_ranges(table):
-                    uniforms = {"width": width, "first_row": first_row, "rows": part.shape[0]}
-                    _launch("gather", [part, wanted, outputs], uniforms)
-        return out
+    def forward(self, x: Array) -> Array:
+        self.indices = _from_front(self.indices, x.shape[self.axis], self.axis)
+        table = _moved(x, 1, self.axis, 0)
+        self.table_shape = table.shape
+        return _moved(gather(table, self.indices), self.indices.ndim, 0, self.axis)
 
     def backward(self, grad: Array) -> Array:
-        table, indices = grad.new(self.shape), self.indices.reshape(-1)
-        if grad.device is None or grad.size == 0:
-            sums = np.zeros(self.shape, np.float32)
-            np.add.at(sums, self.indices, grad.numpy())
-            table.write(sums)
-            return table
-        order = np.argsort(indices, kind="stable")
-        starts = np.searchsorted(indices[order], np.arange(self.shape[0] + 1))
-        lists = [Array.from_numpy(values.astype(UINT32), grad.device) for values in (order, starts)]
-        for first_row, part in _row_ranges(table):
-            uniforms = {"width": math.prod(self.shape[1:]), "first_row": first_row}
-            _launch("scatter_add", [grad, *lists, part], uniforms)
+        rows = _moved(grad, self.indices.ndim, self.axis, 0)
+        return _moved(scatter_add(rows, self.indices, self.table_shape), 1, 0, self.axis)
+
+
+def _moved(x: Array, count: int, source: int, target: int) -> Array:
+    """The array with `count` neighbouring axes starting at `target` instead of at `source`."""
+    if source == target:
+        return x
+    moving = range(source, source + count)
+    others = [axis for axis in range(x.ndim) if axis not in moving]
+    return permute(x, [*others[:target], *moving, *others[target:]])
+
+
+def gather(table: Array, indices: np.ndarray) -> Array:
+    """`table[indices]`, for uint32 indices that are in range."""
+    out = table.new(indices.shape + table.shape[1:])
+    if table.device is None:
+        on_cpu(lambda values: values[indices], [table], out)
+    elif out.size:
+        width, flat = math.prod(table.shape[1:]), indices.reshape(-1)
+        for first, outputs in row_ranges("gather", out.view((flat.size, width))):
+            wanted = upload(flat[first : first + outputs.shape[0]], table.device)
+            for first_row, part in row_ranges("gather", table):
+                sizes = {"width": width, "first_row": first_row, "rows": part.shape[0]}
+                _launch("gather", [part, wanted, outputs], sizes)
+    return out
+
+
+def scatter_add(rows: Array, indices: np.ndarray, shape: Shape) -> Array:
+    """A table of zeros, with each of the rows added where its index says."""
+    table = rows.new(shape)
+    if rows.device is None or rows.size == 0:
+        sums = np.zeros(shape, np.float32)
+        np.add.at(sums, indices, download(rows))
+        write(table, sums)
         return table
+    flat = indices.reshape(-1)
+    order = np.argsort(flat, kind="stable")
+    starts = np.searchsorted(flat[order], np.arange(shape[0] + 1))
+    lists = [upload(values.astype(UINT32), rows.device) for values in (order, starts)]
+    for first_row, part in row_ranges("gather", table):
+        sizes = {"width": math.prod(shape[1:]), "first_row": first_row}
+        _launch("scatter_add", [rows, *lists, part], sizes)
+    return table
 
 
-def _launch(shader: str, arrays: list[Array], uniforms: dict[str, int]) -> None:
+def _launch(shader: str, arrays: list[Array], sizes: dict[str, int]) -> None:
     out = arrays[-1]
-    config = {"scalar": WGSL_NAMES[out.dtype], "workgroup_size": _WORKGROUP_SIZE}
-    kernel = builtin(f"index/{shader}", **config)
-    kernel(*arrays, **uniforms, count=out.size, workgroups=grid(out, out.size, _WORKGROUP_SIZE))
-
-
-def _row_ranges(x: Array) -> Iterator[tuple[int, Array]]:
-    """Views that each fit one binding, with the number of their first row."""
-    assert x.device is not None
-    rows = bindable(x.device, x.dtype) // (x.size // x.shape[0])
-    if rows == 0:
-        raise LimitError(f"gather: one row of shape {x.shape} is more than this device can bind.")
-    rows = rows // 128 * 128 or rows  # A multiple of 128 rows starts aligned.
-    for first in range(0, x.shape[0], rows):
-        yield first, x.rows(first, first + rows)
+    kernel = builtin(f"index/{shader}", scalar=WGSL_NAMES[out.dtype], workgroup_size=WORKGROUP_SIZE)
+    kernel(*arrays, **sizes, count=out.size, workgroups=grid(out, out.size))

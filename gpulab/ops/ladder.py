@@ -9,8 +9,9 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from gpulab.errors import ArgumentError, ArgumentTypeError, Error, LimitError
-from gpulab.ops.base import pair, whole_number
+from gpulab.ops.checks import pair, whole_number
 from gpulab.paths import SHADERS
+from gpulab.rounding import ceil_div
 from gpulab.runtime import tuning
 from gpulab.runtime.device import Device
 
@@ -46,12 +47,18 @@ class Problem(NamedTuple):
 
 
 class Rung(NamedTuple):
-    """A kernel with its settings checked. One workgroup computes `rows` × `columns` of C."""
+    """A kernel with its settings checked.
+
+    One workgroup computes `rows` × `columns` of C, and each of its threads a `block` of that. One
+    step covers `depth` of k, which is 0 on the rungs that keep no tiles.
+    """
 
     name: str
     rows: int
     columns: int
-    values: tuple[tuple[str, int], ...]  # For the template.
+    block: tuple[int, int] = (1, 1)
+    depth: int = 0
+    padding: int = 0
 
     @property
     def shader(self) -> str:
@@ -62,8 +69,40 @@ class Rung(NamedTuple):
         return self.name in ("vectorized", "pipelined")
 
     @property
-    def depth(self) -> int:
-        return dict(self.values)["depth"]
+    def threads(self) -> tuple[int, int]:
+        """The workgroup's x and y. Only the naive rung runs x down the rows."""
+        down, across = self.rows // self.block[0], self.columns // self.block[1]
+        return (down, across) if self.name == "naive" else (across, down)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What `configure` makes this same rung from."""
+        settings = {
+            "workgroup_size": self.threads,
+            "tile": (self.rows, self.columns),
+            "thread_tile": self.block,
+            "depth": self.depth,
+            "padding": self.padding,
+        }
+        return {key: settings[key] for key in RUNGS[self.name]}
+
+    @property
+    def values(self) -> dict[str, int]:
+        """The same for its shader's template."""
+        if self.depth == 0:
+            return {"threads_x": self.threads[0], "threads_y": self.threads[1]}
+        if self.name == "tiled":
+            return {"tile": self.rows, "padding": self.padding}
+        tile = {"tile_m": self.rows, "tile_n": self.columns, "depth": self.depth}
+        return tile | {
+            "thread_m": self.block[0],
+            "thread_n": self.block[1],
+            "padding": self.padding,
+        }
+
+    def tiles(self, problem: Problem) -> int:
+        """How many tiles cover all the results."""
+        return problem.batch * ceil_div(problem.m, self.rows) * ceil_div(problem.n, self.columns)
 
 
 def configure(name: str, settings: dict[str, Any]) -> Rung:
@@ -77,36 +116,26 @@ def configure(name: str, settings: dict[str, Any]) -> Rung:
         )
     given = RUNGS[name] | settings
     threads = given.get("workgroup_size")
-    if "tile" not in given:
+    if name in ("naive", "coalesced"):
         x, y = pair(label, "workgroup_size", (threads, 1) if _is_single(threads) else threads, 1)
-        rows, columns = (x, y) if name == "naive" else (y, x)
-        return Rung(name, rows, columns, (("threads_x", x), ("threads_y", y)))
+        return Rung(name, x, y) if name == "naive" else Rung(name, y, x)
 
     rows, columns = pair(label, "tile", given["tile"], 1)
-    values = {"padding": whole_number(label, "padding", given["padding"], 0)}
+    padding = whole_number(label, "padding", given["padding"], 0)
     if name == "tiled":
         if rows != columns:
             raise LimitError(f"{label}: its tile is square, so not {rows}×{columns}.")
-        block, values["tile"] = (1, 1), rows
+        rung = Rung(name, rows, columns, (1, 1), rows, padding)
     else:
-        derived = threads is not None and "thread_tile" not in settings
-        block = _block_for(label, rows, columns, threads) if derived else given["thread_tile"]
-        block = pair(label, "thread_tile", block, 1)
+        if threads is not None and "thread_tile" not in settings:
+            given["thread_tile"] = _block_for(label, rows, columns, threads)
+        block = pair(label, "thread_tile", given["thread_tile"], 1)
         depth = whole_number(label, "depth", given["depth"], 1)
-        _check_block(label, rows, columns, block, depth, 1 if name == "register" else 4)
-        values |= {"tile_m": rows, "tile_n": columns, "depth": depth}
-        values |= {"thread_m": block[0], "thread_n": block[1]}
-
-    x, y = columns // block[1], rows // block[0]
-    if threads is not None and (threads if _is_single(threads) else tuple(threads)) not in (
-        x * y,
-        (x, y),
-    ):
-        raise LimitError(
-            f"{label}: a {rows}×{columns} tile at {block[0]}×{block[1]} elements a thread needs "
-            f"workgroup_size=({x}, {y}), which is {x * y} threads, not {threads}."
-        )
-    return Rung(name, rows, columns, tuple(values.items()))
+        rung = Rung(name, rows, columns, block, depth, padding)
+        _check_block(label, rung)
+    if threads is not None:
+        _check_threads(label, rung, threads)
+    return rung
 
 
 def _is_single(size: Any) -> bool:
@@ -117,29 +146,41 @@ def _block_for(label: str, rows: int, columns: int, threads: Any) -> tuple[int, 
     """The elements that each thread gets when a tile is shared among `threads`."""
     if _is_single(threads):
         share = max(rows * columns // whole_number(label, "workgroup_size", threads, 1), 1)
-        height = math.gcd(rows, 1 << (share.bit_length() - 1) // 2)
+        height = math.gcd(rows, 2 ** int(math.log2(share) / 2))  # About square.
         return height, share // height
     x, y = pair(label, "workgroup_size", threads, 1)
     return max(rows // y, 1), max(columns // x, 1)
 
 
-def _check_block(label: str, rows: int, columns: int, block: tuple, depth: int, lanes: int) -> None:
-    height, width = block
+def _check_threads(label: str, rung: Rung, threads: Any) -> None:
+    (x, y), (height, width) = rung.threads, rung.block
+    fits = threads == x * y if _is_single(threads) else tuple(threads) == (x, y)
+    if not fits:
+        raise LimitError(
+            f"{label}: a {rung.rows}×{rung.columns} tile at {height}×{width} elements a thread "
+            f"needs workgroup_size=({x}, {y}), which is {x * y} threads, not {threads}."
+        )
+
+
+def _check_block(label: str, rung: Rung) -> None:
+    height, width = rung.block
     described = f"{label}: a thread_tile of {height}×{width}"
-    if rows % height or columns % width:
-        raise LimitError(f"{described} does not divide a tile of {rows}×{columns}.")
-    if height % lanes or width % lanes:
+    if rung.rows % height or rung.columns % width:
+        raise LimitError(f"{described} does not divide a tile of {rung.rows}×{rung.columns}.")
+    if rung.is_vectorized and (height % 4 or width % 4):
         raise LimitError(f"{described} is not made of vec4s: each side must be a multiple of 4.")
-    if (threads := rows // height * (columns // width)) > _MOST_THREADS:
+    if (threads := math.prod(rung.threads)) > _MOST_THREADS:
         raise LimitError(f"{described} needs {threads} threads, and no workgroup has that many.")
     if height * width > _MOST_PER_THREAD:
         raise LimitError(f"{described} is more than the {_MOST_PER_THREAD} that registers hold.")
-    if lanes > 1 and height * width * depth > _LONGEST_STEP:
-        raise LimitError(f"{described} at depth {depth} is too long to write out. Lower the depth.")
+    if rung.is_vectorized and height * width * rung.depth > _LONGEST_STEP:
+        raise LimitError(
+            f"{described} at depth {rung.depth} is too long to write out. Lower the depth."
+        )
 
 
-# The default's candidates, largest first. A large tile does the most
-# arithmetic for each load, but only if there are enough tiles to keep the whole GPU busy.
+# The default's candidates, largest first. A large tile does the most arithmetic for each load,
+# but only if there are enough tiles to keep the whole GPU busy.
 GPU_TILES: list[dict[str, Any]] = [
     {"tile": (128, 128), "thread_tile": (16, 8), "depth": 8},
     {"tile": (64, 128), "thread_tile": (8, 8), "depth": 8},
@@ -159,14 +200,14 @@ def pipelined_for(device: Device, problem: Problem) -> Rung:
     enough = 16 if device.is_software else BUSY_WORKGROUPS
     memory = device.limits["max-compute-workgroup-storage-size"]
     for settings in _SOFTWARE_TILES if device.is_software else GPU_TILES:
-        (rows, columns), depth = settings["tile"], settings["depth"]
-        tiles = -(-problem.m // rows) * -(-problem.n // columns)
-        is_filled = problem.m * problem.n >= 0.7 * tiles * rows * columns
-        fits = 2 * depth * (rows + columns + 8) * 4 <= memory
-        workgroups = problem.batch * tiles * problem.most_slices
-        if fits and is_filled and workgroups >= enough:
+        rung = configure("pipelined", settings)
+        tiles, results = rung.tiles(problem), problem.batch * problem.m * problem.n
+        is_filled = results >= 0.7 * tiles * rung.rows * rung.columns
+        # Two buffers, each with a padded tile of A and of B, at 4 bytes a value.
+        fits = 2 * rung.depth * (rung.rows + rung.columns + 8) * 4 <= memory
+        if fits and is_filled and tiles * problem.most_slices >= enough:
             break
-    return configure("pipelined", settings)
+    return rung
 
 
 @lru_cache(maxsize=4096)
@@ -204,6 +245,6 @@ def recorded_choices() -> Iterator[list[tuple[str, dict]]]:
         _choices.reset(token)
 
 
-def record_choice(problem: Problem, name: str, settings: dict[str, Any]) -> None:
+def record_choice(problem: Problem, rung: Rung) -> None:
     if (choices := _choices.get()) is not None:
-        choices.append((tuning_key(problem), {"kernel": name, "settings": settings}))
+        choices.append((tuning_key(problem), {"kernel": rung.name, "settings": rung.settings}))

@@ -1,15 +1,18 @@
 """Max pooling and average pooling."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from gpulab.errors import ArgumentError
-from gpulab.ops.base import Op, float_type, grid, on_cpu, pair
+from gpulab.ops.base import Op, on_cpu
+from gpulab.ops.checks import pair
 from gpulab.ops.elementwise import cast
+from gpulab.ops.limits import grid
 from gpulab.ops.windows import slide
 from gpulab.runtime.array import Array
-from gpulab.runtime.dtypes import INT32, WGSL_NAMES
+from gpulab.runtime.dtypes import INT32, WGSL_NAMES, float_type
 from gpulab.runtime.kernel import builtin
 
 _WORKGROUP_SIZE = 128
@@ -34,7 +37,7 @@ class Pool2d(Op):
 
     def forward(self, x: Array) -> Array:
         self.windows = slide(
-            self.name, x, self.window, self.stride, self.border, (1, 1), self.ceil_mode
+            self.name, x, self.window, self.stride, self.border, ceil_mode=self.ceil_mode
         )
         x, self.shape = cast(x, float_type(x.dtype)), x.shape
         out = x.new(x.shape[:-2] + self.windows.output)
@@ -49,9 +52,8 @@ class Pool2d(Op):
     def backward(self, grad: Array) -> Array:
         grad_x, winners = grad.new(self.shape), self.saved
         if grad.device is None:
-            on_cpu(
-                self._max_backward if winners else self._average_backward, [grad, *winners], grad_x
-            )
+            definition = self._max_backward if winners else self._average_backward
+            on_cpu(definition, [grad, *winners], grad_x)
         else:
             self._launch("backward", grad, grad_x, *winners)
         return grad_x
@@ -64,6 +66,7 @@ class Pool2d(Op):
             scalar=WGSL_NAMES[x.dtype],
             workgroup_size=_WORKGROUP_SIZE,
         )
+        # As vec2u, which has the width first.
         sizes = {
             key: sides[::-1] for key, sides in self.windows._asdict().items() if key != "dilation"
         }
@@ -79,9 +82,8 @@ class Pool2d(Op):
         return largest[..., 0, 0], np.where(wins, places, x.size).min((-2, -1))
 
     def _max_backward(self, grad: np.ndarray, winners: np.ndarray) -> np.ndarray:
-        return np.bincount(winners.ravel(), grad.ravel(), int(np.prod(self.shape))).reshape(
-            self.shape
-        )
+        sums = np.bincount(winners.ravel(), grad.ravel(), minlength=math.prod(self.shape))
+        return sums.reshape(self.shape)
 
     def _areas(self) -> np.ndarray:
         return self.windows.inside(self.border if self.count_padding else (0, 0)).sum((-2, -1))

@@ -1,6 +1,5 @@
 """Sums, means, maxima and minima over any axes, and argmax."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,66 +8,70 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulab.errors import ArgumentError
-from gpulab.ops.base import Op, float_type, grid, launch_size, most_threads, normal_axis, on_cpu
+from gpulab.ops.base import Op, on_cpu
+from gpulab.ops.checks import launch_size, normal_axis
 from gpulab.ops.elementwise import SAME, TABLE, cast, full
 from gpulab.ops.formula import Formula
+from gpulab.ops.limits import grid, most_threads
 from gpulab.ops.teams import teams_for
+from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.device import Device
-from gpulab.runtime.dtypes import FLOAT32, INT32, UINT32, WGSL_NAMES
+from gpulab.runtime.dtypes import FLOAT32, INT32, UINT32, WGSL_NAMES, float_type
 from gpulab.runtime.kernel import Kernel, builtin
+from gpulab.runtime.transfer import upload
 
-_NUMPY: dict[str, Any] = {"sum": np.sum, "max": np.max, "min": np.min}
 # Anything longer is cut into slices, which also keeps rounding errors small.
 _CHUNKS_PER_THREAD = 16
 _ROWS_PER_THREAD = 128
 _BUSY_THREADS = 1 << 18  # About what a large GPU runs at once.
 
 
+def reduce_numpy(op: str, x: np.ndarray, axes: tuple[int, ...], divisor: int | None) -> np.ndarray:
+    if op != "sum":
+        return x.max(axes, keepdims=True) if op == "max" else x.min(axes, keepdims=True)
+    total = x.sum(axes, np.float64 if x.dtype.kind == "f" else None, keepdims=True)
+    return total if divisor is None else total / divisor
+
+
 def reduce(
     op: str, x: Array, axes: Sequence[int], mean: bool = False, workgroup_size: int | None = None
 ) -> Array:
     """Combine along `axes`, which stay with size 1. `mean` divides a sum by its count."""
-    shape, count = _kept_shape_and_count(x.shape, tuple(axes))
+    shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
+    count = math.prod(x.shape[axis] for axis in axes)
     if count == 0 and op != "sum":
         raise ArgumentError(f"{op}: shape {x.shape} has no elements along an axis to be reduced.")
     if x.size == 0:
         return full(shape, math.nan if mean else 0, x.dtype, x.device)
+    divisor = count if mean else None
     if x.device is None:
-        wide = {"dtype": np.float64} if op == "sum" and x.dtype.kind == "f" else {}
-
-        def definition(values: np.ndarray) -> np.ndarray:
-            total = _NUMPY[op](values, tuple(axes), keepdims=True, **wide)
-            return total / count if mean else total
-
-        on_cpu(definition, [x], out := x.new(shape))
+        out = x.new(shape)
+        on_cpu(reduce_numpy, [op, x, tuple(axes), divisor], out)
         return out
 
-    dtype, passes = x.dtype, _passes(x.shape, tuple(axes))
-    for folded in passes[:-1]:  # Only the last pass rounds to the result's type.
+    dtype = x.dtype
+    *earlier, last = _passes(x.shape, tuple(axes))
+    for folded in earlier:  # Only the last pass rounds to the result's type.
         x = reduce_middle(op, x.view(folded), _accumulator(dtype), workgroup_size=workgroup_size)
-    divisor = count if mean else None
-    return reduce_middle(op, x.view(passes[-1]), dtype, divisor, None, workgroup_size).view(shape)
-
-
-@lru_cache(maxsize=1024)
-def _kept_shape_and_count(shape: Shape, axes: tuple[int, ...]) -> tuple[Shape, int]:
-    kept = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
-    return kept, math.prod(shape[axis] for axis in axes)
+    return reduce_middle(op, x.view(last), dtype, divisor, workgroup_size=workgroup_size).view(
+        shape
+    )
 
 
 @lru_cache(maxsize=1024)
 def _passes(shape: Shape, axes: tuple[int, ...]) -> list[Shape]:
     """An (outer, length, inner) for each run of neighbouring axes, from the last run back."""
-    runs = [
-        list(run) for key, run in itertools.groupby(range(len(shape)), axes.__contains__) if key
-    ]
-    sizes, passes = list(shape), []
-    for run in reversed(runs or [[len(shape)]]):
-        first, end = run[0], run[-1] + 1
-        passes.append(tuple(map(math.prod, (sizes[:first], sizes[first:end], sizes[end:]))))
-        del sizes[first:end]
-    return passes
+    passes: list[Shape] = []
+    sizes, left = list(shape), sorted(axes)
+    while left:
+        first = last = left.pop()
+        while left and left[-1] == first - 1:
+            first = left.pop()
+        outer, length, inner = sizes[:first], sizes[first : last + 1], sizes[last + 1 :]
+        passes.append((math.prod(outer), math.prod(length), math.prod(inner)))
+        sizes = outer + inner
+    return passes or [(math.prod(shape), 1, 1)]
 
 
 def reduce_middle(
@@ -83,20 +86,24 @@ def reduce_middle(
 
     A launch gives one result for each slice of the length. If there are several, repeat.
     """
-    flags = divisor is not None, weights is not None
-    plan = _plan(op, x.device, x.shape, x.dtype, dtype, *flags, workgroup_size)
-    out = Array.empty(plan.shape, plan.dtype, x.device)
+    is_mean, is_weighted = divisor is not None, weights is not None
+    plan = _plan(op, x.device, x.shape, x.dtype, dtype, is_mean, is_weighted, workgroup_size)
+    out = x.new(plan.shape, plan.dtype)
     inputs = [x] if weights is None else [x, weights]
-    plan.kernel(*inputs, out, **plan.uniforms, divisor=divisor or 1, workgroups=grid(x, *plan.jobs))
-    return (
-        out if out.shape[1] == 1 else reduce_middle(op, out, dtype, divisor, None, workgroup_size)
-    )
+    workgroups = grid(x, plan.jobs, plan.jobs_per_workgroup)
+    plan.kernel(*inputs, out, **plan.uniforms, divisor=divisor or 1, workgroups=workgroups)
+    if out.shape[1] == 1:
+        return out
+    return reduce_middle(op, out, dtype, divisor, workgroup_size=workgroup_size)
 
 
 class _Plan(NamedTuple):
+    """One launch, and the shape and type of what it gives."""
+
     kernel: Kernel
     uniforms: dict[str, int]
-    jobs: tuple[int, int]  # In all, and for each workgroup.
+    jobs: int
+    jobs_per_workgroup: int
     shape: Shape
     dtype: np.dtype
 
@@ -114,22 +121,22 @@ def _plan(
 ) -> _Plan:
     outer, length, inner = shape
     config: dict[str, Any]
-    if inner == 1:
+    if inner == 1:  # Along rows: a team of threads for each slice.
         teams = teams_for(device, length, workgroup_size, wanted=4, most=0)
         shader, length, slice_length = "rows", teams.chunks, teams.team * _CHUNKS_PER_THREAD
-        slices = -(-length // slice_length)
-        config = {
-            key: getattr(teams, key) for key in ("lanes", "team", "workgroup_size", "subgroups")
-        }
-        uniforms, jobs = {"rows": outer}, (outer * slices, teams.workgroup_size // teams.team)
-    else:
+        slices = ceil_div(length, slice_length)
+        jobs, each = outer * slices, teams.workgroup_size // teams.team
+        config = {"lanes": teams.lanes, "team": teams.team, "subgroups": teams.subgroups}
+        config["workgroup_size"] = teams.workgroup_size
+        uniforms = {"rows": outer}
+    else:  # Down columns: neighbouring threads take neighbouring ones.
         lanes = 4 if inner % 4 == 0 else 1
         across, down = _column_workgroup(device, outer * inner // lanes, length, workgroup_size)
         shader, slice_length = "columns", down * _ROWS_PER_THREAD
-        slices = -(-length // slice_length)
+        slices = ceil_div(length, slice_length)
+        jobs, each = outer * slices * inner // lanes, across
         config = {"lanes": lanes, "across": across, "down": down}
-        uniforms = {"columns": inner // lanes, "count": outer * slices * inner // lanes}
-        jobs = uniforms["count"], across
+        uniforms = {"columns": inner // lanes, "count": jobs}
 
     dtype = wanted if slices == 1 else _accumulator(given)
     kernel = builtin(
@@ -143,7 +150,7 @@ def _plan(
         **config,
     )
     uniforms |= {"length": length, "slices": slices, "slice_length": slice_length}
-    return _Plan(kernel, uniforms, jobs, (outer, slices, inner), dtype)
+    return _Plan(kernel, uniforms, jobs, each, (outer, slices, inner), dtype)
 
 
 def _column_workgroup(
@@ -152,9 +159,10 @@ def _column_workgroup(
     """Threads across and down. They share a column only if there are too few to fill the device."""
     if threads is not None:
         return threads, 1
-    most = most_threads(device)
-    busy, down = _BUSY_THREADS // 64 if device.is_software else _BUSY_THREADS, 1
-    while 16 * down <= min(most, length) and 2 * down * columns <= busy:
+    busy = _BUSY_THREADS // 64 if device.is_software else _BUSY_THREADS
+    down = 1
+    # Double it while 8 threads still fit across, each has 8 rows, and the device has room.
+    while 8 * (2 * down) <= min(most_threads(device), length) and (2 * down) * columns <= busy:
         down *= 2
     return max(8, 128 // down), down
 
@@ -206,11 +214,12 @@ class Reduce(Op):
 
     def forward(self, x: Array) -> Array:
         self.axes, self.shape = _axes(self.name, self.axis, x.shape), x.shape
-        op, mean = ("sum", True) if self.name == "mean" else (self.name, False)
-        x = cast(x, float_type(x.dtype)) if mean else x
-        out = reduce(op, x, self.axes, mean, self.workgroup_size)
+        if self.name == "mean":
+            out = reduce("sum", cast(x, float_type(x.dtype)), self.axes, True, self.workgroup_size)
+        else:
+            out = reduce(self.name, x, self.axes, False, self.workgroup_size)
         self.kept_shape = out.shape
-        if op != "sum":
+        if self.name in ("max", "min"):
             self.save(x, out)
         return out if self.keepdims else out.view(_without(self.axes, x.shape))
 
@@ -231,7 +240,7 @@ def argmax(x: Array, axis: int | None, keepdims: bool) -> Array:
     if isinstance(axis, tuple | list):
         raise ArgumentError(f"argmax takes one axis or None, not {axis}.")
     along = tuple(size if i in axes else 1 for i, size in enumerate(x.shape))
-    positions = Array.from_numpy(np.arange(math.prod(along), dtype=INT32).reshape(along), x.device)
+    positions = upload(np.arange(math.prod(along), dtype=INT32).reshape(along), x.device)
     wins = _WINS("argmax", x, reduce("max", x, axes), dtype=UINT32)
     first = reduce("min", TABLE["where"][0]("argmax", positions, positions.size, wins), axes)
     return first if keepdims else first.view(_without(axes, x.shape))

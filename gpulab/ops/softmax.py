@@ -3,16 +3,18 @@
 import numpy as np
 
 from gpulab.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
-from gpulab.ops.base import Op, float_type, launch_size, normal_axis, on_cpu
+from gpulab.ops.base import Op, on_cpu
+from gpulab.ops.checks import launch_size, normal_axis
 from gpulab.ops.copy import permute
 from gpulab.ops.elementwise import NEGATED, cast
 from gpulab.ops.formula import Formula
-from gpulab.ops.index import Gather
+from gpulab.ops.index import gather
 from gpulab.ops.reduce import reduce
 from gpulab.ops.teams import teams_for
 from gpulab.runtime.array import Array
-from gpulab.runtime.dtypes import INT32
+from gpulab.runtime.dtypes import INT32, float_type
 from gpulab.runtime.kernel import builtin
+from gpulab.runtime.transfer import download_indices, upload
 
 
 def softmax_numpy(x: np.ndarray, logarithm: bool) -> np.ndarray:
@@ -55,10 +57,10 @@ class Softmax(Op):
             return out
         width = out.shape[-1] if out.ndim else 1
         rows = out.size // width
-        *inputs_2d, out_2d = (x.view((rows, width)) for x in (*inputs, out))
         if out.device is None:
             definition = softmax_numpy if direction == "forward" else softmax_backward_numpy
-            on_cpu(definition, [*inputs_2d, logarithm], out_2d)
+            matrices = [x.view((rows, width)) for x in inputs]
+            on_cpu(definition, [*matrices, logarithm], out.view((rows, width)))
         else:
             teams = teams_for(out.device, width, self.workgroup_size, wanted=4, most=8)
             kernel = builtin(f"softmax/{direction}", logarithm=logarithm, **teams.config(out))
@@ -87,7 +89,7 @@ class CrossEntropy(Op):
                 f"cross_entropy: logits of shape {logits.shape} need one target for each row, "
                 f"shape {logits.shape[:-1]}, not {targets.shape}."
             )
-        classes, wanted = logits.shape[-1], targets.indices().reshape(-1).astype(np.int64)
+        classes, wanted = logits.shape[-1], download_indices(targets).reshape(-1).astype(np.int64)
         if (wrong := wanted[(wanted < 0) | (wanted >= classes)]).size:
             raise OutOfRangeError(
                 f"cross_entropy: target {wrong[0]} is out of range for {classes} classes."
@@ -95,12 +97,12 @@ class CrossEntropy(Op):
         log_p = Softmax("log_softmax", -1).forward(logits)
         self.save(log_p, targets)
         positions = (np.arange(wanted.size) * classes + wanted).astype(np.uint32)
-        picked = Gather(positions).forward(log_p.view((log_p.size,)))
+        picked = gather(log_p.view((log_p.size,)), positions)
         return NEGATED(self.name, reduce("sum", picked, [0], mean=True)).view(())
 
     def backward(self, grad: Array) -> tuple[Array, None]:
         log_p, targets = self.saved
-        labels = Array.from_numpy(np.arange(log_p.shape[-1], dtype=INT32), log_p.device)
+        labels = upload(np.arange(log_p.shape[-1], dtype=INT32), log_p.device)
         wanted = targets.view((*targets.shape, 1))
         name = "cross_entropy_backward"
         return _LOSS_GRADIENT(name, log_p, labels, wanted, grad, targets.size), None

@@ -21,14 +21,12 @@ def broadcast(shape: Shape, target: Shape) -> Shape:
 @lru_cache(maxsize=1024)
 def merge_axes(shape: Shape, *strides: Shape) -> tuple[Shape, ...]:
     """The same shape and strides in as few axes as possible, since each axis costs a division."""
-    sizes: list[int] = []
-    merged: list[list[int]] = [[] for _ in strides]
+    axes: list[tuple[int, ...]] = []  # Each is a size, and then a step for each of the strides.
     for size, *steps in zip(shape, *strides, strict=True):
         if size == 1:
             continue
-        pairs = list(zip(merged, steps, strict=True))
-        joins = bool(sizes) and all(kept[-1] == step * size for kept, step in pairs)
-        sizes.append(size * sizes.pop() if joins else size)
-        for kept, step in pairs:
-            kept[len(sizes) - 1 :] = [step]
-    return tuple(tuple(values) or (1,) for values in (sizes, *merged))
+        # Two axes are one if a step along the outer is a whole run along the inner.
+        if axes and axes[-1][1:] == tuple(step * size for step in steps):
+            size *= axes.pop()[0]
+        axes.append((size, *steps))
+    return tuple(zip(*axes, strict=True)) if axes else ((1,),) * (1 + len(strides))

@@ -3,12 +3,13 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from gpulab.ops.base import grid, most_threads
+from gpulab.ops.limits import WORKGROUP_SIZE, grid, most_threads
+from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device
 from gpulab.runtime.dtypes import WGSL_NAMES
 
-_WORKGROUP_SIZE = 256
+_SOFTWARE_ITEMS = 4  # There, a large team waits long at barriers.
 
 
 class Teams(NamedTuple):
@@ -46,15 +47,15 @@ def teams_for(
     """
     lanes = 4 if width % 4 == 0 else 1
     chunks = width // lanes
-    if workgroup_size is not None:
-        team = workgroup_size
+    if workgroup_size is None:
+        wanted = _SOFTWARE_ITEMS if device.is_software else wanted
+        # A team outgrows the usual workgroup only to hold a long row in its registers.
+        largest = most_threads(device) if most else WORKGROUP_SIZE
+        team = min(_power_of_two(chunks / wanted), largest)
+        workgroup_size = max(team, WORKGROUP_SIZE)
     else:
-        wanted = 4 if device.is_software else wanted  # There, a large team waits long at barriers.
-        team = min(
-            _power_of_two(chunks / wanted), most_threads(device) if most else _WORKGROUP_SIZE
-        )
-        workgroup_size = max(team, _WORKGROUP_SIZE)
-    items = -(-chunks // team)
+        team = workgroup_size
+    items = ceil_div(chunks, team)
     subgroups = "subgroup" in device.features and team > 1 and team == _power_of_two(team)
     return Teams(chunks, lanes, team, items if items <= most else 0, workgroup_size, subgroups)
 

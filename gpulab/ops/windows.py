@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulab.errors import ArgumentError
+from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
 
 Pair = tuple[int, int]  # Height, then width.
@@ -23,10 +24,12 @@ class Windows(NamedTuple):
 
         They count from the image's corner, so those in the padding are negative or too large.
         """
-        rows, columns = (
-            np.arange(count)[:, None] * stride + np.arange(size) * dilation - border
-            for _, count, size, stride, border, dilation in zip(*self, strict=True)
-        )
+
+        def along(axis: int) -> np.ndarray:
+            starts = np.arange(self.output[axis]) * self.stride[axis] - self.border[axis]
+            return starts[:, None] + np.arange(self.window[axis]) * self.dilation[axis]
+
+        rows, columns = along(0), along(1)
         return rows[:, None, :, None], columns[None, :, None, :]
 
     def inside(self, margin: Pair = (0, 0)) -> np.ndarray:
@@ -67,12 +70,13 @@ def slide(
             f"{name} takes images as (batch, channels, height, width), not {x.shape}."
         )
     image, output = (x.shape[-2], x.shape[-1]), []
-    for size, width, step, extra, spread in zip(
-        image, window, stride, border, dilation, strict=True
-    ):
-        room = size + 2 * extra - (width - 1) * spread - 1
-        count = (room + (step - 1) * ceil_mode) // step + 1
-        output.append(count - (ceil_mode and (count - 1) * step >= size + extra))
+    for axis in (0, 1):
+        reach = (window[axis] - 1) * dilation[axis] + 1
+        room = image[axis] + 2 * border[axis] - reach
+        moves = ceil_div(room, stride[axis]) if ceil_mode else room // stride[axis]
+        if ceil_mode and moves * stride[axis] >= image[axis] + border[axis]:
+            moves -= 1  # The last window would start past the image.
+        output.append(moves + 1)
     if min(output) < 1:
         raise ArgumentError(
             f"{name}: a window of {window} at dilation {dilation} does not fit an image of {image} "

@@ -185,8 +185,7 @@ class _Search:
         if len(self._choices[winner]) == 1 and self.device is not None:
             name, choice = self._choices[winner][0]
             if choice["kernel"] == "pipelined" or "kernel" in self._space:
-                settings = {setting: plain(v) for setting, v in choice["settings"].items()}
-                tuning.store(self.device, name, {**choice, "settings": settings})
+                tuning.store(self.device, name, choice)
 
     def _row(self, point: Point) -> Row:
         return self._rows.get(point) or self._try(point, None).row

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.runtime.arguments import array_of
+from gpulab.runtime.transfer import download
 
 # Fills memory that a kernel should write. It is NaN as a float32 and as two float16s.
 _UNWRITTEN = b"\xd5\x7f"
@@ -31,7 +32,9 @@ def parts(outputs: Any) -> list[Any]:
 def host_arrays(outputs: Any) -> list[np.ndarray] | None:
     """Each output in NumPy, or None if they are not all tensors, arrays or numbers."""
     try:
-        arrays = [a.numpy() if (a := array_of(part)) else np.array(part) for part in parts(outputs)]
+        arrays = [
+            download(a) if (a := array_of(part)) else np.array(part) for part in parts(outputs)
+        ]
     except (TypeError, ValueError, RuntimeError):
         return None
     return arrays if arrays and all(array.dtype.kind in "biuf" for array in arrays) else None

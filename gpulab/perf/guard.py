@@ -15,8 +15,9 @@ import numpy as np
 
 from gpulab.perf.compare import Tolerance, parts, unwritten
 from gpulab.runtime.arguments import array_of
-from gpulab.runtime.array import Array, Storage, copy
+from gpulab.runtime.array import Array, Storage
 from gpulab.runtime.launch import Launch
+from gpulab.runtime.transfer import copy, download, write
 from gpulab.runtime.wgsl import strip_comments
 
 # Storages that were empty before a trial, with the version that it left them at.
@@ -64,7 +65,8 @@ class Guard:
                     _mark(_whole(array.storage, array.dtype))
             elif array.storage.version:
                 found = self._remember(array)
-                found.stored_to += [(array.offset, array.size)] * is_output
+                if is_output:
+                    found.stored_to.append((array.offset, array.size))
 
     def suspects(self, result: Any, tolerance: Tolerance) -> list[Array]:
         """The outputs that may have held their values before the call, which then proves nothing.
@@ -95,11 +97,12 @@ class Guard:
         if found.contents is None:
             return False
         before = found.contents.view(array.shape, array.offset)
-        return not tolerance.mismatches(array.numpy(), before.numpy()).any()
+        return not tolerance.mismatches(download(array), download(before)).any()
 
     def _remember(self, array: Array) -> _Found:
         whole = _whole(array.storage, array.dtype)
-        copy(whole, contents := whole.new())
+        contents = whole.new()
+        copy(whole, contents)
         self._found[array.storage] = _Found(array.dtype, array.storage.version, contents)
         return self._found[array.storage]
 
@@ -115,7 +118,7 @@ def _whole(storage: Storage, dtype: np.dtype) -> Array:
 
 
 def _mark(array: Array) -> None:
-    array.write(unwritten(array.size, array.dtype))
+    write(array, unwritten(array.size, array.dtype))
 
 
 @lru_cache(maxsize=256)

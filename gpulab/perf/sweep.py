@@ -12,6 +12,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from gpulab.errors import ArgumentError, ArgumentTypeError
+from gpulab.files import read_text
 from gpulab.paths import NOTEBOOKS
 from gpulab.perf.compare import Tolerance
 from gpulab.perf.plots import Chart, Panel, draw_note, draw_panel
@@ -34,7 +35,6 @@ from gpulab.perf.timing import HOST, Timing, describe_device, require_seconds
 from gpulab.perf.trial import STATUSES, Amount, Row, Trials, progress_bar
 from gpulab.perf.units import format_time
 from gpulab.runtime.device import Device
-from gpulab.runtime.template import read_text
 
 __all__ = ["Row", "Sweep", "load_sweep", "sweep"]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
-from gpulab.ops.base import broadcast_shapes
+from gpulab.ops.checks import broadcast_shapes
 from gpulab.ports.launch import Launch, Shape, blocks_to_cover, whole_number, whole_numbers
 from gpulab.ports.port import Options, Port
 from gpulab.ports.program import Program, render

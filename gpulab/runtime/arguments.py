@@ -3,20 +3,23 @@
 One invalid command would make wgpu drop its whole batch, so all is checked before recording.
 """
 
-import math
 import operator
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
+from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, common_device
 from gpulab.runtime.commands import Grid
 from gpulab.runtime.device import Device
 from gpulab.runtime.dtypes import WGSL_NAMES
+from gpulab.runtime.interface import Binding
 from gpulab.runtime.memory import MIB
 from gpulab.runtime.pipeline import Program
-from gpulab.runtime.wgsl import Binding
+
+_CALLS_REMEMBERED = 64
 
 
 def array_of(value: Any) -> Array | None:
@@ -36,44 +39,61 @@ def check_call(
     name: str,
     program: Program,
     arrays: Sequence[Array | None],
-    keywords: list[str],
+    keywords: Collection[str],
     threads: Any,
     workgroups: Any,
 ) -> Call:
     """Everything that follows from the keywords, the grid and the tensors' sizes and types.
 
     `arrays` has an entry for each argument, None if it is no tensor. Those with keywords are last.
+    Checking costs as much as launching, so a call that looks like an earlier one skips it.
     """
+    tensors = [
+        None if array is None else (array.size, array.dtype, array.device) for array in arrays
+    ]
+    looks = (threads, workgroups, *keywords, *tensors)
+    try:
+        return program.checked_calls[looks]
+    except (KeyError, TypeError):  # A TypeError is a grid that cannot be a key, such as a list.
+        pass
+
     _check_keywords(name, program, keywords, "workgroups" if threads is None else "threads")
     positional = len(arrays) - len(keywords)
     by_name = {keyword: place for place, keyword in enumerate(keywords, positional)}
-    places = _match_buffers(name, program, range(positional), by_name)
+    places = _match_buffers(name, program, positional, by_name)
     _check_buffers(name, program.device, {buffer: arrays[at] for buffer, at in places.items()})
-    return Call(
-        tuple((buffer.name, at) for buffer, at in places.items()),
-        tuple(at for buffer, at in places.items() if buffer.writable),
-        _grid(name, program, threads, workgroups),
+    call = Call(
+        buffers=tuple((buffer.name, at) for buffer, at in places.items()),
+        outputs=tuple(at for buffer, at in places.items() if buffer.writable),
+        grid=_grid(name, program, threads, workgroups),
     )
+    if len(program.checked_calls) >= _CALLS_REMEMBERED:
+        program.checked_calls.clear()
+    with suppress(TypeError):
+        program.checked_calls[looks] = call
+    return call
 
 
-def _check_keywords(name: str, program: Program, keywords: list[str], grid: str) -> None:
+def _check_keywords(name: str, program: Program, keywords: Collection[str], grid: str) -> None:
+    """Each keyword must mean exactly one thing: a buffer, a uniform's field, or the grid."""
     meanings = defaultdict(list, {grid: ["the grid"]})
     for buffer in program.interface.buffers:
         meanings[buffer.name].append(f"the buffer {buffer.name}")
     for packer in program.packers:
-        if packer.variable in keywords and packer.variable not in packer.fields:
+        if packer.variable in keywords and packer.variable not in packer.fields:  # As p={...}.
             if twice := (packer.fields.keys() & keywords) - meanings.keys():
                 raise ArgumentTypeError(f"{name} got {packer.variable}, and also its {min(twice)}.")
             continue
         for field in packer.fields:
             meanings[field].append(f"a field of {packer.variable}")
-    known = {*meanings, *program.field_names, *(u.name for u in program.interface.uniforms)}
+    fields = program.interface.field_names
+    known = {*meanings, *fields, *(uniform.name for uniform in program.interface.uniforms)}
     for keyword in [*keywords, grid]:
         if keyword not in known:
             raise ArgumentTypeError(
                 f"{name} has no buffer or uniform field called {keyword}. Its fields are: "
-                f"{', '.join(sorted(program.field_names)) or 'none'}. Template values and "
-                "overrides are set by with_config()."
+                f"{', '.join(sorted(fields)) or 'none'}. Template values and overrides are set by "
+                "with_config()."
             )
         if len(meanings[keyword]) > 1:
             raise ArgumentTypeError(
@@ -83,16 +103,17 @@ def _check_keywords(name: str, program: Program, keywords: list[str], grid: str)
 
 
 def _match_buffers(
-    name: str, program: Program, positional: Sequence[int], named: dict[str, int]
+    name: str, program: Program, positional: int, named: dict[str, int]
 ) -> dict[Binding, int]:
+    """Each buffer's place among the arguments. Another entry point's buffers may be left out."""
     buffers: Sequence[Binding] = program.interface.buffers
     by_name = {b: named[b.name] for b in buffers if b.name in named}
-    if program.interface.has_other_entry_points and len(positional) + len(by_name) < len(buffers):
+    if program.interface.has_other_entry_points and positional + len(by_name) < len(buffers):
         buffers = [buffer for buffer in buffers if buffer.used or buffer in by_name]
-    given = dict(zip(buffers, positional, strict=False))
+    given = dict(zip(buffers, range(positional), strict=False))
     takes = f"{name} takes {len(buffers)} tensors ({', '.join(b.name for b in buffers)})"
-    if len(positional) > len(buffers):
-        raise ArgumentTypeError(f"{takes} but got {len(positional)}. Uniform fields go by name.")
+    if positional > len(buffers):
+        raise ArgumentTypeError(f"{takes} but got {positional}. Uniform fields go by name.")
     if twice := [buffer.name for buffer in by_name if buffer in given]:
         raise ArgumentTypeError(f"{takes}, and got {twice[0]} both by position and by name.")
     given |= by_name
@@ -134,6 +155,8 @@ def _check_buffers(name: str, device: Device, given: dict[Binding, Array | None]
 
 def check_aliasing(name: str, program: Program, arrays: dict[str, Array]) -> None:
     """Threads run in no fixed order, so an output that overlaps an input would be a race."""
+    if len({array.storage for array in arrays.values()}) == len(arrays):
+        return
     for output in arrays.keys() & {b.name for b in program.interface.buffers if b.writable}:
         for other, array in arrays.items():
             if other != output and array.overlaps(arrays[output]):
@@ -152,7 +175,7 @@ def _grid(name: str, program: Program, threads: Any, workgroups: Any) -> Grid:
     x, y, z = _three_counts(name, workgroups if threads is None else threads)
     if threads is not None:
         width, height, depth = program.interface.workgroup_size
-        x, y, z = -(-x // width), -(-y // height), -(-z // depth)
+        x, y, z = ceil_div(x, width), ceil_div(y, height), ceil_div(z, depth)
     limit = program.device.limits["max-compute-workgroups-per-dimension"]
     if x > limit or y > limit or z > limit:
         raise LimitError(
@@ -165,14 +188,14 @@ def _grid(name: str, program: Program, threads: Any, workgroups: Any) -> Grid:
 
 def fold(count: int, limit: int) -> tuple[int, int]:
     """A 2-D grid of at least `count` workgroups, with few to spare."""
-    rows = math.ceil(count / limit)
-    return math.ceil(count / rows), rows
+    rows = ceil_div(count, limit)
+    return ceil_div(count, rows), rows
 
 
 def _three_counts(name: str, counts: Any) -> Grid:
+    sides = list(counts) if isinstance(counts, tuple | list) else [counts]
     try:
-        sides = counts if isinstance(counts, tuple | list) else (counts,)
-        x, y, z = (*map(operator.index, sides), *(1,) * (3 - len(sides)))
+        x, y, z = map(operator.index, sides + [1] * (3 - len(sides)))
     except (TypeError, ValueError):
         raise ArgumentTypeError(
             f"{name}: a grid is a whole number or up to three of them, not {counts!r}."

@@ -13,7 +13,6 @@ import numpy as np
 import wgpu
 
 Grid = tuple[int, int, int]
-Range = tuple[wgpu.GPUBuffer, int, int]  # A buffer, an offset and a size, in bytes.
 
 UNIFORM_BYTES = 1 << 16  # The most that one launch's uniforms may take.
 # An idle GPU gets a short batch, to start it while the host records more. Later ones grow.
@@ -22,12 +21,20 @@ _BATCHES_AHEAD = 64  # The host waits here, or a long loop would queue without e
 _BIND_GROUPS_KEPT = 4096  # Drivers crash at about 65,000.
 
 
+class Range(NamedTuple):
+    """Some bytes of a buffer."""
+
+    buffer: wgpu.GPUBuffer
+    offset: int
+    size: int
+
+
 class Group(NamedTuple):
     """One `@group` of a pipeline, and which of a launch's arguments fill its bindings."""
 
     layout: wgpu.GPUBindGroupLayout
-    buffers: tuple[tuple[int, int], ...]  # Binding number, position among the ranges.
-    uniforms: tuple[tuple[int, int], ...]  # Binding number, position among the uniforms.
+    buffers: list[tuple[int, int]]  # Binding number, position among the ranges.
+    uniforms: list[tuple[int, int]]  # Binding number, position among the uniforms.
 
 
 class Pipeline(NamedTuple):
@@ -67,8 +74,9 @@ class Commands:
             compute.set_pipeline(pipeline.handle)
             self._pipeline = pipeline
         for index, group in enumerate(pipeline.groups):
-            key = (group.layout, ranges)
-            bind_group = self._bind_groups.get(key) or self._bind(key, group, ranges, uniforms)
+            bind_group = self._bind_groups.get((group.layout, ranges))
+            if bind_group is None:
+                bind_group = self._bind(group, ranges, uniforms)
             offsets = []
             for _, position in group.uniforms:
                 offsets.append(len(self._uniforms))
@@ -80,7 +88,9 @@ class Commands:
     def copy(self, source: Range, target: wgpu.GPUBuffer, offset: int) -> None:
         """Record a copy between two different buffers."""
         self._make_room()
-        self.encoder().copy_buffer_to_buffer(source[0], source[1], target, offset, source[2])
+        self.encoder().copy_buffer_to_buffer(
+            source.buffer, source.offset, target, offset, source.size
+        )
 
     def upload(self, target: wgpu.GPUBuffer, data: np.ndarray) -> None:
         """Write `data` at the start of a buffer."""
@@ -159,16 +169,16 @@ class Commands:
         self._fence = None
 
     def _bind(
-        self, key: tuple, group: Group, ranges: tuple[Range, ...], uniforms: Sequence[bytes]
+        self, group: Group, ranges: tuple[Range, ...], uniforms: Sequence[bytes]
     ) -> wgpu.GPUBindGroup:
         bound = {binding: ranges[position] for binding, position in group.buffers}
         for binding, position in group.uniforms:
-            bound[binding] = (self._uniform_buffer, 0, len(uniforms[position]))
+            bound[binding] = Range(self._uniform_buffer, 0, len(uniforms[position]))
         entries: list[Any] = [
-            {"binding": binding, "resource": {"buffer": buffer, "offset": offset, "size": size}}
-            for binding, (buffer, offset, size) in bound.items()
+            {"binding": binding, "resource": part._asdict()} for binding, part in bound.items()
         ]
         if len(self._bind_groups) >= _BIND_GROUPS_KEPT:
             self._bind_groups.popitem(last=False)
-        self._bind_groups[key] = self._gpu.create_bind_group(layout=group.layout, entries=entries)
-        return self._bind_groups[key]
+        bind_group = self._gpu.create_bind_group(layout=group.layout, entries=entries)
+        self._bind_groups[group.layout, ranges] = bind_group
+        return bind_group

@@ -42,7 +42,8 @@ class Device:
             self.limits |= {key: min(n, self.limits[key]) for key, n in BASE_LIMITS.items()}
             self.features &= {"timestamp-query"}
         self._adapter = adapter
-        self._limits_to_request: dict[str, Any] = dict(self.limits)  # Tests lower `limits` later.
+        # A copy, so that lowering `limits` tightens gpulab's checks but not the driver's.
+        self._limits_to_request: dict[str, Any] = dict(self.limits)
         self._lock = threading.RLock()
         self._is_lost = False
         # An OpenGL context belongs to one thread, and using it from another aborts the process.

@@ -21,7 +21,9 @@ def as_dtype(wanted: Any) -> np.dtype:
     except (TypeError, ValueError):
         dtype = None
     if dtype is None or dtype.kind not in "fiub":
-        hint = " A shape is one argument, as in gl.zeros((2, 3))." * isinstance(wanted, int)
+        hint = (
+            " A shape is one argument, as in gl.zeros((2, 3))." if isinstance(wanted, int) else ""
+        )
         raise ArgumentTypeError(
             f"A tensor cannot hold {wanted!r}. Its types are float32, float16, int32 and uint32."
             + hint
@@ -29,6 +31,11 @@ def as_dtype(wanted: Any) -> np.dtype:
     if dtype.kind == "f":
         return FLOAT16 if dtype.itemsize == 2 else FLOAT32
     return INT32 if dtype.kind == "i" else UINT32
+
+
+def float_type(*dtypes: np.dtype) -> np.dtype:
+    """The type of a result that must be a float: float16 only if every float going in is."""
+    return FLOAT16 if FLOAT16 in dtypes and FLOAT32 not in dtypes else FLOAT32
 
 
 def host_array(data: Any, dtype: Any = None) -> np.ndarray:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gpulab.errors import ArgumentError, ArgumentTypeError
+from gpulab.files import read_text
 from gpulab.runtime import template
 from gpulab.runtime.arguments import array_of, check_aliasing, check_call
 from gpulab.runtime.device import Device, device
@@ -16,8 +17,6 @@ from gpulab.runtime.launch import Launch, handler
 from gpulab.runtime.pipeline import Program, compiled
 from gpulab.runtime.template import Source
 from gpulab.runtime.wgsl import override_names, strip_comments
-
-_CALLS_REMEMBERED = 64
 
 
 class Kernel:
@@ -48,7 +47,7 @@ class Kernel:
     @classmethod
     def from_file(cls, path: str | Path, /, **config: Any) -> "Kernel":
         """The kernel in a .wgsl file."""
-        kernel = cls(template.read_text(path), **config)
+        kernel = cls(read_text(path), **config)
         kernel.name = Path(path).stem
         return kernel
 
@@ -81,34 +80,18 @@ class Kernel:
         is `threads=` or `workgroups=`: a number, or up to three.
         """
         values = (*tensors, *named.values())
-        arrays: list[Any] = [*map(array_of, values)]
-        found = [*filter(None, arrays)]
-        program = self.compile(found[0].device if found else None)
-
-        # Checking costs as much as launching, so a call that looks like an earlier one skips it.
-        sizes = [array and (array.size, array.dtype, array.device) for array in arrays]
-        looks = (threads, workgroups, *named, *sizes)
-        try:
-            call = program.checked_calls.get(looks)
-        except TypeError:  # A grid that is a list, or a mistake.
-            call, looks = None, ()
-        if call is None:
-            if len(program.checked_calls) >= _CALLS_REMEMBERED:
-                program.checked_calls.clear()
-            call = check_call(self.name, program, arrays, list(named), threads, workgroups)
-            program.checked_calls[looks] = call
-
+        arrays: list[Any] = [array_of(value) for value in values]
+        first = next(filter(None, arrays), None)
+        program = self.compile(first.device if first else None)
+        call = check_call(self.name, program, arrays, named, threads, workgroups)
         bound = {name: arrays[place] for name, place in call.buffers}
-        if len({array.storage for array in found}) < len(found):
-            check_aliasing(self.name, program, bound)
+        check_aliasing(self.name, program, bound)
         uniforms = {packer.variable: packer.pack(named) for packer in program.packers}
         if 0 not in call.grid:
-            send = handler.get()
-            send(
-                Launch(
-                    self.name, self._source, program, self._constants, bound, uniforms, call.grid
-                )
+            launch = Launch(
+                self.name, self._source, program, self._constants, bound, uniforms, call.grid
             )
+            handler.get()(launch)  # `Launch.run`, unless the checker or a profiler has stepped in.
         if len(call.outputs) == 1:
             return values[call.outputs[0]]
         return tuple(values[place] for place in call.outputs) or None

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpulab.runtime.array import Array, copy
+from gpulab.rounding import round_up
+from gpulab.runtime.array import Array
 from gpulab.runtime.commands import Grid
 from gpulab.runtime.device import Device
-from gpulab.runtime.layout import round_up
+from gpulab.runtime.interface import Binding
 from gpulab.runtime.pipeline import Program
 from gpulab.runtime.template import Source
-from gpulab.runtime.wgsl import Binding
+from gpulab.runtime.transfer import copy, upload
 
 
 @dataclass(slots=True)
@@ -44,16 +45,17 @@ class Launch:
         ranges, staged = [], []
         for buffer in program.buffers:
             array = arrays[buffer.name]
-            conflicts = not buffer.writable and array.storage in written
-            if conflicts or not (array.whole or _is_bindable(array, device)):
-                staged.append((buffer, array := _stand_in(buffer, array)))
+            is_also_written = not buffer.writable and array.storage in written
+            if is_also_written or not (array.whole or _is_bindable(array, device)):
+                view, array = array, _stand_in(buffer, array)
+                staged.append((buffer, array, view))
             ranges.append(array.whole or array.words())
         with device:
             uniforms = [*self.uniforms.values()]
             device.commands.dispatch(pipeline, tuple(ranges), uniforms, self.workgroups)
-        for buffer, stand_in in staged:
-            if buffer.writable and arrays[buffer.name].size:
-                copy(stand_in, arrays[buffer.name])
+        for buffer, stand_in, view in staged:
+            if buffer.writable and view.size:
+                copy(stand_in, view)
         for storage in written:
             storage.version += 1
 
@@ -65,8 +67,9 @@ def _is_bindable(view: Array, device: Device) -> bool:
 def _stand_in(buffer: Binding, array: Array) -> Array:
     if array.size == 0:  # Binding nothing would abort the process.
         count = round_up(buffer.type.size, 4) // array.dtype.itemsize
-        return Array.from_numpy(np.zeros(count, array.dtype), array.device)
-    copy(array, stand_in := array.new())
+        return upload(np.zeros(count, array.dtype), array.device)
+    stand_in = array.new()
+    copy(array, stand_in)
     return stand_in
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpulab.errors import DeviceError
+from gpulab.files import can_write
 from gpulab.paths import cache_dir
 
 _FETCH_SCRIPT = Path(__file__).with_name("lavapipe_fetch.py")
@@ -55,12 +56,6 @@ def install() -> None:
         f"Downloading a software driver from conda-forge failed: {reason}\n"
         "Check the network and the free disk space. The next start tries again."
     )
-
-
-def can_write(path: Path) -> bool:
-    """Whether files can be made in `path`, or the folder itself if it is missing."""
-    nearest = next(place for place in (path, *path.absolute().parents) if os.path.exists(place))
-    return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
 @contextlib.contextmanager

@@ -1,140 +1,140 @@
-"""How WGSL lays its types out in memory, and how Python values are packed to match."""
+"""WGSL's types, and how each is laid out in memory."""
 
-import struct
-from collections.abc import Iterator, Mapping
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
 
 import numpy as np
 
-from gpulab.errors import ArgumentError, ArgumentTypeError
+from gpulab.rounding import round_up
+from gpulab.runtime.dtypes import FLOAT16, FLOAT32, INT32, UINT32, WGSL_NAMES
 
-_FORMATS = {"f32": "f", "f16": "e", "i32": "i", "u32": "I", "bool": "I"}
-
-
-class Member(NamedTuple):
-    name: str
-    offset: int
-    type: "Type"
+SCALARS = {"bool": np.dtype(bool)} | {name: dtype for dtype, name in WGSL_NAMES.items()}
+# Such as vec4, vec4f or mat2x3h. A last letter stands for the type in angle brackets.
+VECTOR_OR_MATRIX = re.compile(r"(?:vec|mat(?P<columns>[234])x)(?P<rows>[234])(?P<letter>[fhiu]?)")
+_LETTERS: dict[str, np.dtype] = {"f": FLOAT32, "h": FLOAT16, "i": INT32, "u": UINT32}
 
 
 @dataclass(frozen=True)
-class Type:
-    """A scalar, a run of `count` elements (a vector, matrix or array), or a struct of `members`."""
+class Numeric:
+    """A scalar or atomic, of shape (); a vector, (n,); or a matrix, (columns, rows)."""
 
-    name: str
-    size: int
-    align: int
-    element: "Type | None" = None
-    count: int = 0
-    members: tuple[Member, ...] = ()
+    dtype: np.dtype
+    shape: tuple[int, ...] = ()
+
+    @cached_property
+    def element(self) -> Numeric:
+        """A matrix's column, or a vector's component."""
+        return Numeric(self.dtype, self.shape[1:])
 
     @property
+    def count(self) -> int:
+        """How many columns or components there are. A scalar is its own one component."""
+        return self.shape[0] if self.shape else 1
+
+    @cached_property
     def stride(self) -> int:
-        """The distance between neighbours in an array of this type."""
-        return round_up(self.size, self.align)
+        """The bytes from one column or component to the next."""
+        return self.element.align
 
-    def scalar_names(self) -> set[str]:
-        if self.element:
-            return self.element.scalar_names()
-        return {name for m in self.members for name in m.type.scalar_names()} or {self.name}
+    @cached_property
+    def size(self) -> int:
+        """The bytes that one value takes."""
+        return self.count * self.stride
 
-    def scalars(self, offset: int = 0) -> Iterator[tuple[int, str]]:
-        """The offset and type of every scalar inside, in order."""
-        if self.element:
-            for index in range(self.count):
-                yield from self.element.scalars(offset + index * self.element.stride)
-        elif self.members:
-            for member in self.members:
-                yield from member.type.scalars(offset + member.offset)
-        else:
-            yield offset, self.name
+    @cached_property
+    def align(self) -> int:
+        """What every address of such a value is a multiple of. A vec3 is aligned like a vec4."""
+        return self.narrowest * (round_up(self.shape[-1], 2) if self.shape else 1)
 
+    @property
+    def narrowest(self) -> int:
+        """The bytes of the smallest scalar inside."""
+        return 2 if self.dtype == FLOAT16 else 4
 
-SCALARS = {name: Type(name, n := struct.calcsize(code), n) for name, code in _FORMATS.items()}
-
-
-def round_up(n: int, multiple: int) -> int:
-    return -(-n // multiple) * multiple
+    def __str__(self) -> str:
+        scalar, sides = WGSL_NAMES.get(self.dtype, "bool"), "x".join(map(str, self.shape))
+        return [scalar, f"vec{sides}<{scalar}>", f"mat{sides}<{scalar}>"][len(self.shape)]
 
 
-def vector_of(element: Type, count: int) -> Type:
-    align = element.size * (2 if count == 2 else 4)  # A vec3 is aligned like a vec4.
-    return Type(f"vec{count}<{element.name}>", element.size * count, align, element, count)
+@dataclass(frozen=True, eq=False)
+class ArrayType:
+    """`count` elements in a row."""
+
+    element: Type
+    count: int
+
+    @cached_property
+    def stride(self) -> int:
+        return round_up(self.element.size, self.element.align)
+
+    @property
+    def size(self) -> int:
+        return self.count * self.stride
+
+    @property
+    def align(self) -> int:
+        return self.element.align
+
+    @property
+    def narrowest(self) -> int:
+        return self.element.narrowest
+
+    def __str__(self) -> str:
+        return f"array<{self.element}, {self.count}>"
 
 
-def repeated(element: Type, count: int) -> Type:
-    name = f"array<{element.name}, {count}>"
-    return Type(name, element.stride * count, element.align, element, count)
+@dataclass(frozen=True, eq=False)
+class StructType:
+    """A struct: the offset and the type of each member, by name."""
+
+    members: dict[str, tuple[int, Type]]
+    size: int
+    align: int
+    narrowest: int
+
+    def __str__(self) -> str:
+        return "struct"
 
 
-def struct_of(name: str, fields: list[tuple[str, Type, int, int]]) -> Type:
-    """A struct of (name, type, size, alignment) fields, each at the next offset that suits it."""
-    members, end = [], 0
-    for field, field_type, size, align in fields:
-        members.append(Member(field, round_up(end, align), field_type))
-        end = members[-1].offset + size
-    widest = max(align for *_, align in fields)
-    return Type(name, round_up(end, widest), widest, members=tuple(members))
+Type = Numeric | ArrayType | StructType
 
 
-class Packer:
-    """Turns keyword values into the bytes of one uniform variable."""
-
-    def __init__(self, variable: str, layout: Type) -> None:
-        self.variable = variable
-        self.fields = {m.name: m.type for m in layout.members} or {variable: layout}
-        self._all_scalars = all(field.name in SCALARS for field in self.fields.values())
-        codes, end = "<", 0
-        for offset, name in layout.scalars():
-            codes += f"{offset - end}x{_FORMATS[name]}"
-            end = offset + SCALARS[name].size
-        self._struct = struct.Struct(f"{codes}{round_up(layout.size, 16) - end}x")
-
-    def pack(self, values: Mapping[str, Any]) -> bytes:
-        """Fields go by name, or all together as a dict under the variable's own name."""
-        if self.variable in values and isinstance(values[self.variable], Mapping):
-            values = values[self.variable]
-        if self._all_scalars:
-            try:
-                return self._struct.pack(*map(values.__getitem__, self.fields))
-            except (KeyError, TypeError, OverflowError, struct.error):
-                pass  # The careful path below says which field is at fault.
-        return self._struct.pack(*_flatten_fields("", self.fields, values))
+def vector_or_matrix(spelled: re.Match[str], scalar: Type | None) -> Numeric:
+    """The type that `VECTOR_OR_MATRIX` matched, given the type in its angle brackets, if any."""
+    dtype = scalar.dtype if isinstance(scalar, Numeric) else _LETTERS[spelled["letter"]]
+    return Numeric(dtype, tuple(int(side) for side in spelled.group("columns", "rows") if side))
 
 
-def _flatten_fields(prefix: str, fields: Mapping[str, Type], values: Any) -> list[Any]:
-    if not isinstance(values, Mapping):
-        raise ArgumentTypeError(f"{prefix[:-1]} is a struct: give a dict of {', '.join(fields)}.")
-    flat = []
-    for name, layout in fields.items():
-        if name not in values:
-            raise ArgumentTypeError(
-                f"The uniform field {prefix}{name} ({layout.name}) has no value: pass {name}=..."
-            )
-        flat += _flatten(prefix + name, layout, values[name])
-    return flat
+def lay_out(members: list[tuple[str, Type, int | None, int | None]]) -> StructType:
+    """The struct of `members`: a name, a type, and any `@align` and `@size`, for each."""
+    placed, end, widest = {}, 0, 1
+    for name, type, align, size in members:
+        align = align or type.align
+        offset = round_up(end, align)
+        placed[name] = (offset, type)
+        end, widest = offset + (size or type.size), max(widest, align)
+    narrowest = min(type.narrowest for _, type in placed.values())
+    return StructType(placed, round_up(end, widest), widest, narrowest)
 
 
-def _flatten(name: str, layout: Type, value: Any) -> list[Any]:
-    if layout.members:
-        return _flatten_fields(f"{name}.", {m.name: m.type for m in layout.members}, value)
-    if layout.element:
-        items = list(value) if np.iterable(value) else [value]
-        if len(items) != layout.count:
-            raise ArgumentError(
-                f"The uniform field {name} ({layout.name}) takes {layout.count} values, "
-                f"not {len(items)}."
-            )
-        return [scalar for item in items for scalar in _flatten(name, layout.element, item)]
-    whole = layout.name in ("i32", "u32")
-    if not hasattr(value, "__index__" if whole else "__float__") or np.ndim(value):
-        wanted = "a whole number" if whole else "a number"
-        raise ArgumentTypeError(
-            f"The uniform field {name} ({layout.name}) takes {wanted}, not {value!r}."
-        )
-    try:
-        struct.pack("<" + _FORMATS[layout.name], value)
-    except (TypeError, OverflowError, struct.error):
-        raise ArgumentError(f"{name}={value!r} does not fit its type, {layout.name}.") from None
-    return [value]
+def dtypes_in(type: Type) -> set[np.dtype]:
+    """The types of the scalars inside."""
+    if isinstance(type, StructType):
+        return {dtype for _, member in type.members.values() for dtype in dtypes_in(member)}
+    return dtypes_in(type.element) if isinstance(type, ArrayType) else {type.dtype}
+
+
+def scalars_in(type: Type, offset: int = 0) -> Iterator[tuple[int, np.dtype]]:
+    """The offset and the type of every scalar inside, in order."""
+    if isinstance(type, StructType):
+        for start, member in type.members.values():
+            yield from scalars_in(member, offset + start)
+    elif isinstance(type, ArrayType) or type.shape:
+        for index in range(type.count):
+            yield from scalars_in(type.element, offset + index * type.stride)
+    else:
+        yield offset, type.dtype

@@ -14,6 +14,7 @@ import psutil
 import wgpu
 
 from gpulab.errors import ArgumentError, OutOfMemoryError
+from gpulab.rounding import round_up
 
 MIB = 1 << 20
 _SMALLEST_BUFFER = 256
@@ -123,7 +124,7 @@ def _size_class(nbytes: int, largest: int) -> int:
     if nbytes <= _SMALLEST_BUFFER:
         return _SMALLEST_BUFFER
     step = 1 << (nbytes.bit_length() - 4)
-    return min(-(-nbytes // step) * step, largest)
+    return min(round_up(nbytes, step), largest)
 
 
 def memory_budget(is_software: bool) -> float:

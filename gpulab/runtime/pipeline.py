@@ -17,9 +17,10 @@ from gpulab.errors import LimitError, ShaderError
 from gpulab.runtime.commands import UNIFORM_BYTES, Group, Pipeline
 from gpulab.runtime.device import Device
 from gpulab.runtime.diagnostics import check_characters, explain
-from gpulab.runtime.layout import Packer
+from gpulab.runtime.interface import Interface, reflect
 from gpulab.runtime.template import Source
-from gpulab.runtime.wgsl import Interface, reflect, strip_comments
+from gpulab.runtime.uniforms import Packer
+from gpulab.runtime.wgsl import strip_comments
 
 Constants = tuple[tuple[str, float], ...]
 
@@ -47,13 +48,8 @@ class Program:
         self.buffers = [buffer for buffer in self.interface.buffers if buffer.used]
         self.outputs = [buffer.name for buffer in self.buffers if buffer.writable]
         self.uniforms = [uniform for uniform in self.interface.uniforms if uniform.used]
-        self.packers = [Packer(uniform.name, uniform.type) for uniform in self.uniforms]
-        self.field_names = {
-            name
-            for uniform in self.interface.uniforms
-            for name in [member.name for member in uniform.type.members] or [uniform.name]
-        }
-        self.checked_calls: dict[tuple, Any] = {}  # Kernel's notes on calls that it need not check.
+        self.packers = [Packer(uniform) for uniform in self.uniforms]
+        self.checked_calls: dict[tuple, Any] = {}  # Kept here for `arguments.check_call`.
 
     @cached_property
     def pipeline(self) -> Pipeline:
@@ -74,13 +70,19 @@ class Program:
             raise ShaderError(f"The driver cannot build this kernel.\n{error}") from None
 
     def _group(self, index: int) -> Group:
-        buffers = tuple((b.number, at) for at, b in enumerate(self.buffers) if b.group == index)
-        uniforms = tuple((u.number, at) for at, u in enumerate(self.uniforms) if u.group == index)
-        kinds: dict[int, Any] = {
-            number: {"type": "storage" if self.buffers[at].writable else "read-only-storage"}
-            for number, at in buffers
-        }
-        kinds |= {number: {"type": "uniform", "has_dynamic_offset": True} for number, _ in uniforms}
+        """The layout of `@group(index)`, and where a launch has each of its bindings."""
+        buffers, uniforms = [], []
+        kinds: dict[int, Any] = {}
+        for position, buffer in enumerate(self.buffers):
+            if buffer.group == index:
+                buffers.append((buffer.number, position))
+                kinds[buffer.number] = {
+                    "type": "storage" if buffer.writable else "read-only-storage"
+                }
+        for position, uniform in enumerate(self.uniforms):
+            if uniform.group == index:
+                uniforms.append((uniform.number, position))
+                kinds[uniform.number] = {"type": "uniform", "has_dynamic_offset": True}
         entries = [{"binding": n, "visibility": "COMPUTE", "buffer": k} for n, k in kinds.items()]
         return Group(self.device.gpu.create_bind_group_layout(entries=entries), buffers, uniforms)
 
@@ -148,22 +150,37 @@ def _check_limits(device: Device, interface: Interface) -> None:
     size = interface.workgroup_size
     if min(size) < 1:
         raise LimitError(f"A workgroup size of {size} has no threads: each side must be 1 or more.")
-    limits = device.limits
-    needs = [
-        (f"threads per workgroup ({'×'.join(map(str, size))})", math.prod(size),
-         limits["max-compute-invocations-per-workgroup"], "Use a smaller workgroup."),
-        *((f"threads along {axis}", side, limits[f"max-compute-workgroup-size-{axis}"],
-           "Use a smaller workgroup.") for axis, side in zip("xyz", size, strict=True)),
-        ("bytes of workgroup memory", interface.workgroup_bytes,
-         limits["max-compute-workgroup-storage-size"], "Use smaller tiles."),
-        ("storage buffers", sum(buffer.used for buffer in interface.buffers),
-         limits["max-storage-buffers-per-shader-stage"], "Join some, or split the kernel."),
-        ("bytes of uniforms", sum(uniform.type.size for uniform in interface.uniforms),
-         min(UNIFORM_BYTES, limits["max-uniform-buffer-binding-size"]), "Use a storage buffer."),
-    ]  # fmt: skip
-    for what, needed, limit, advice in needs:
-        if needed > limit:
+
+    def require(needed: int, what: str, limit: str, advice: str, at_most: float = math.inf) -> None:
+        if needed > (allowed := min(device.limits[limit], at_most)):
             raise LimitError(
-                f"This kernel needs {needed} {what}, but the limit on {device.name} is {limit}. "
+                f"This kernel needs {needed} {what}, but the limit on {device.name} is {allowed}. "
                 + advice
             )
+
+    threads, shrink = (
+        f"threads per workgroup ({'×'.join(map(str, size))})",
+        "Use a smaller workgroup.",
+    )
+    require(math.prod(size), threads, "max-compute-invocations-per-workgroup", shrink)
+    for axis, side in zip("xyz", size, strict=True):
+        require(side, f"threads along {axis}", f"max-compute-workgroup-size-{axis}", shrink)
+    require(
+        interface.workgroup_bytes,
+        "bytes of workgroup memory",
+        "max-compute-workgroup-storage-size",
+        "Use smaller tiles.",
+    )
+    require(
+        sum(buffer.used for buffer in interface.buffers),
+        "storage buffers",
+        "max-storage-buffers-per-shader-stage",
+        "Join some, or split the kernel.",
+    )
+    require(
+        sum(uniform.type.size for uniform in interface.uniforms),
+        "bytes of uniforms",
+        "max-uniform-buffer-binding-size",
+        "Use a storage buffer.",
+        at_most=UNIFORM_BYTES,
+    )

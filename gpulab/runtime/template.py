@@ -5,13 +5,11 @@
 `#do require(condition, reason)` refuses a configuration.
 """
 
-import codecs
 import re
 import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
@@ -19,7 +17,8 @@ import jinja2.ext
 import jinja2.meta
 from jinja2.lexer import Token, TokenStream
 
-from gpulab.errors import ArgumentError, Error, LimitError, ShaderError
+from gpulab.errors import Error, LimitError, ShaderError
+from gpulab.files import read_text
 from gpulab.paths import SHADERS
 
 
@@ -59,7 +58,11 @@ def render(template: str, values: Mapping[str, Any]) -> Source:
         if isinstance(error, jinja2.UndefinedError):
             problem += " Give it a value by keyword, as in gl.Kernel(source, wg=64)."
         raise error_at(_origin(template, None, lines[0] if lines else 1), problem) from None
+    return _without_marks(marked, template)
 
+
+def _without_marks(marked: str, template: str) -> Source:
+    """Take off the marks that `_MarkLines` added, and keep what they said."""
     place: tuple[str | None, int] = (None, 1)
     text, places = [], []
     for line in reversed(marked.split("\n")[:-1]):  # A line with no mark shares the next one's.
@@ -85,24 +88,6 @@ def error_at(origin: Origin, problem: str) -> ShaderError:
     """An error that shows the line at fault."""
     where = f"Line {origin.line}" + (f" of {origin.file}" if origin.file else "")
     return ShaderError(f"{where}: {problem}\n\n{origin.line:>5} | {origin.text}", origin.line)
-
-
-def read_text(path: str | Path) -> str:
-    """A text file, however an editor saved it: UTF-8 or UTF-16, with or without a mark."""
-    try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise ArgumentError(f"Cannot read {path}: {error.strerror}.") from error
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif 0 in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    else:
-        encoding = "utf-8-sig"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")  # What older Windows editors write.
 
 
 @cache

@@ -7,12 +7,12 @@ damaged one costs only its own retuning.
 import hashlib
 import json
 import os
-import tempfile
 import warnings
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from gpulab.files import write_whole
 from gpulab.paths import cache_dir
 from gpulab.runtime.device import Device
 
@@ -28,12 +28,8 @@ def store(device: Device, key: str, config: dict[str, Any]) -> None:
     """Keep a configuration, which must be JSON. If the cache cannot be written, warn."""
     path = _path(device, key)
     record = {"version": FORMAT_VERSION, "device": device.name, "key": key, "config": config}
-    text = json.dumps(record)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-            draft.write(text)
-        os.replace(draft.name, path)
+        write_whole(path, json.dumps(record).encode())
     except OSError as error:
         warnings.warn(f"The tuning result was not saved: {error}", stacklevel=2)
     _read.cache_clear()

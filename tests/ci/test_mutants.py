@@ -15,9 +15,9 @@ from checker_cases import CASES, runnable
 
 import gpulab as gl
 from gpulab.checker import Budget
-from gpulab.runtime.array import Array
 from gpulab.runtime.launch import Launch, diverted, handler
 from gpulab.runtime.template import Source
+from gpulab.runtime.transfer import download, upload
 from gpulab.runtime.wgsl import strip_comments
 
 # (kind of mutant, pattern for "file: the line as written", why no finding is the right answer)
@@ -50,7 +50,7 @@ class Recording:
         arrays = {
             name: array.new()
             if self.before[name] is None
-            else Array.from_numpy(self.before[name], array.device)
+            else upload(self.before[name], array.device)
             for name, array in self.launch.arrays.items()
         }
         places = tuple((None, line) for line in range(1, code.count("\n") + 2))
@@ -65,7 +65,7 @@ def recordings():
 
     def record(launch):
         before = {
-            name: x.numpy() if x.storage.version else None for name, x in launch.arrays.items()
+            name: download(x) if x.storage.version else None for name, x in launch.arrays.items()
         }
         found.append(Recording(launch, before))
         launch.run()
