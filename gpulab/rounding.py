@@ -7,4 +7,4 @@ def ceil_div(count: int, each: int) -> int:
 
 
 def round_up(n: int, multiple: int) -> int:
-    return ceil_div(n, multiple) * multiple
+    return (n + multiple - 1) // multiple * multiple

@@ -6,6 +6,7 @@ import sys
 from html import unescape
 
 import ipywidgets
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
@@ -237,3 +238,18 @@ def test_a_shader_is_shown_as_its_file_has_it():
 def test_the_lab_package_alone_loads_no_plotting():
     code = "import sys, gpulab.lab.doctor; print({'matplotlib', 'ipywidgets'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_picture_made_with_pyplot_is_closed_but_the_callers_own_figures_are_not(x, fails):
+    def picture(wg):
+        figure, ax = plt.subplots()
+        ax.bar(0, 1 / 0 if fails else wg, color=Colour.RED)
+        return figure
+
+    mine = plt.figure()
+    widget = gl.explore(lambda wg: double(x, wg=wg), {"wg": [8, 32]}, picture=picture, **BARE)
+    view = widget.set(wg=32)
+    assert view.problems if fails else has_red(view.images["picture"].png)
+    assert plt.get_fignums() == [mine.number]
+    plt.close(mine)

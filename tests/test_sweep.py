@@ -234,6 +234,19 @@ def test_one_parameter_is_a_line_of_times_or_rates():
     assert ax.get_ylabel() == "arithmetic (TFLOP/s)"
 
 
+@pytest.mark.parametrize("length", [1, 9, 20, 40])
+def test_a_legend_stays_over_its_plot(length):
+    result = made_up(a=[1, 2], fused=[1, 2, 3])
+    result.space["fused"] = [letter * length for letter in "abc"]
+    for row in result.rows:
+        row.config["fused"] = result.space["fused"][row.config["fused"] - 1]
+    figure = result.plot(kind="lines", recorded=result)
+    figure.draw_without_rendering()
+    for ax in figure.axes:
+        assert ax.get_legend().get_window_extent().x0 >= ax.bbox.x0
+    assert "fused=a" in words(figure) and "c" * length in words(figure)
+
+
 def test_two_parameters_are_a_heat_map_and_more_a_ranking():
     mesh = made_up(a=[1, 2, 3], b=[1, 10]).plot().axes[0].collections[0]
     np.testing.assert_allclose(mesh.get_array(), [[1, 2, 3], [10, 20, 30]])

@@ -6,8 +6,8 @@ from typing import Any
 
 from gpulab.core import functions as gl
 from gpulab.core.tensor import Tensor
-
-Shape = tuple[int, ...]
+from gpulab.ops.ladder import RUNGS
+from gpulab.runtime.array import Shape
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _product(
 def matmul(quick: bool) -> Iterator[Case]:
     n = 512 if quick else 4096
     yield _product(f"{n}³", n, n, n)
-    for rung in ("naive", "coalesced", "tiled", "register", "vectorized", "pipelined"):
+    for rung in RUNGS:
         yield _product(f"{n}³, {rung}", n, n, n, kernel=rung)
     yield _product(f"{n // 4}³", n // 4, n // 4, n // 4)
     yield _product(f"{n - 1}×{n + 1}×{n - 3}", n - 1, n + 1, n - 3)

@@ -13,6 +13,7 @@ from gpulab.benchmarks.chart import draw
 from gpulab.benchmarks.clock import hold_clocks
 from gpulab.benchmarks.record import record
 from gpulab.errors import ArgumentError
+from gpulab.files import writing
 from gpulab.perf.roofline import Roofline, measure_roofline
 from gpulab.perf.style import png
 from gpulab.perf.units import format_rate, format_time
@@ -125,10 +126,9 @@ def _versions() -> dict[str, str]:
 
 def _save(path: Path, report: dict[str, Any], roof: Roofline | None) -> None:
     chart = path.with_name(path.name.removesuffix(".json") + ".png")
-    try:
+    with writing(path):
         path.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
-        if roof:
+    if roof:
+        with writing(chart):
             chart.write_bytes(png(draw(report["rows"], roof)))
-    except OSError as error:
-        raise ArgumentError(f"Cannot write {error.filename}: {error.strerror}.") from error
     print(f"\nSaved {path}" + (f" and {chart}" if roof else ""))

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from gpulab.benchmarks import peers
-from gpulab.benchmarks.cases import Case, Shape
+from gpulab.benchmarks.cases import Case
 from gpulab.errors import Error
 from gpulab.perf.profile import profile
+from gpulab.runtime.array import Shape
 
 
 class WrongResultError(Error, AssertionError):
@@ -31,7 +32,9 @@ def require_close(name: str, got: Sequence[Any], want: Sequence[Any]) -> None:
 def kernel_seconds(step: Callable[[], Any]) -> float:
     """The GPU's time in one call's kernels, which leaves out Python and the gaps that it causes."""
     first = profile(step).seconds
-    return statistics.median([first, *(profile(step).seconds for _ in range(4 * (first < 0.02)))])
+    if first >= 0.02:
+        return first
+    return statistics.median([first, *(profile(step).seconds for _ in range(4))])
 
 
 def run(cases: Iterable[Case], wanted: Sequence[str]) -> Iterator[dict[str, Any]]:

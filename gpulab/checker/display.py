@@ -10,6 +10,7 @@ from gpulab.checker.findings import Finding, place
 from gpulab.checker.record import LaunchRecord, Printed, counts_by_line
 from gpulab.checker.traffic import Counts
 from gpulab.runtime.template import Origin
+from gpulab.words import counted
 
 _SHOWN_FINDINGS = 12
 _SHOWN_PRINTS = 32
@@ -61,15 +62,11 @@ def as_html(findings: list[Finding], launches: list[LaunchRecord]) -> str:
 def _verdict(findings: list[Finding], launches: list[LaunchRecord]) -> str:
     if not launches:
         return "Nothing was checked: the function launched no kernel."
-    checked = _some(len(launches), "launch", "launches")
+    checked = counted(len(launches), "launch", "launches")
     if not findings:
         return f"No problems found in {checked}, at these sizes and with these inputs."
     shown = f" The first {_SHOWN_FINDINGS} follow." if len(findings) > _SHOWN_FINDINGS else ""
-    return f"{_some(len(findings), 'problem', 'problems')} found in {checked}.{shown}"
-
-
-def _some(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
+    return f"{counted(len(findings), 'problem')} found in {checked}.{shown}"
 
 
 def _quote(finding: Finding) -> str:
@@ -115,8 +112,8 @@ def _extent(runs: list[LaunchRecord]) -> str:
     if len(runs) > 1:
         return f"{len(runs):,} launches"
     grid = runs[0].grid
-    groups = _some(grid.groups, "workgroup", "workgroups")
-    return f"{groups} of {_some(grid.group_size, 'thread', 'threads')}"
+    groups = counted(grid.groups, "workgroup")
+    return f"{groups} of {counted(grid.group_size, 'thread')}"
 
 
 def _print_tables(launches: list[LaunchRecord]) -> Iterator[_Table]:

@@ -188,3 +188,8 @@ def walk(root: Node) -> Iterator[Node]:
             item = list(vars(item).values())
         if isinstance(item, list | tuple):
             pending.extend(reversed(item))
+
+
+def first_name(node: Node) -> str:
+    """The variable in `tile[i].x` or `&count`: the first name inside, or "" if there is none."""
+    return next((part.name for part in walk(node) if isinstance(part, Name)), "")

@@ -404,8 +404,11 @@ def apply(op: Op, *inputs: Any) -> Any:
 
     Every differentiable op comes through here, built-in or custom.
     """
-    arrays = [x._array if isinstance(x, Tensor) else x for x in inputs]
-    edges = [x._edge if isinstance(x, Tensor) else None for x in inputs]
+    arrays, edges = [], []
+    for x in inputs:
+        is_tensor = isinstance(x, Tensor)
+        arrays.append(x._array if is_tensor else x)
+        edges.append(x._edge if is_tensor else None)
     common_device(op.name, arrays)
     if not (any(edges) and recording.get()):
         result = op.forward(*arrays)

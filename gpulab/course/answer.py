@@ -8,6 +8,7 @@ from typing import Any
 from gpulab.course.arithmetic import spell, whole_numbers
 from gpulab.course.problem import Problem
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError, ShaderError
+from gpulab.rounding import ceil_div
 from gpulab.runtime.device import BASE_LIMITS
 from gpulab.runtime.diagnostics import check_characters
 from gpulab.runtime.dtypes import WGSL_NAMES
@@ -96,7 +97,9 @@ class Answer(Kernel):
                 f"one to three counts worked out from {', '.join(sizes)}."
             )
         threads = whole_numbers(problem.threads, sizes)
-        return tuple(-(-n // side) for n, side in zip(threads, self.workgroup_size, strict=False))
+        return tuple(
+            ceil_div(n, side) for n, side in zip(threads, self.workgroup_size, strict=False)
+        )
 
     def __call__(
         self, /, *tensors: Any, threads: Any = None, workgroups: Any = None, **named: Any

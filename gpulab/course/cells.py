@@ -23,13 +23,17 @@ class ExerciseCell(NamedTuple):
 
 def read_notebook(path: str | Path) -> dict[str, Any]:
     """The notebook in a file: UTF-8 or UTF-16, with or without a byte-order mark."""
-    text = read_text(path)
+    return parse_notebook(read_text(path), Path(path).name)
+
+
+def parse_notebook(text: str, name: str) -> dict[str, Any]:
+    """The notebook in some text. An error starts with its `name`."""
     try:
         notebook = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
-        raise ArgumentError(f"{Path(path).name} is not a whole notebook: {error}.") from None
+        raise ArgumentError(f"{name} is not a whole notebook: {error}.") from None
     if not isinstance(notebook, dict) or not isinstance(notebook.get("cells"), list):
-        raise ArgumentError(f"{Path(path).name} is not a notebook: it has no list of cells.")
+        raise ArgumentError(f"{name} is not a notebook: it has no list of cells.")
     return notebook
 
 

@@ -11,12 +11,13 @@ from gpulab.course.problem import Problem
 from gpulab.course.verdict import Cost, Mismatch, Trial, Verdict, number
 
 GREEN, RED, AMBER, BLUE, GREY = "0,158,115", "213,60,30", "230,159,0", "0,114,178", "128,128,128"
-_LOOKS = {
-    "passed": (GREEN, "✓ Passed"),
-    "failed": (RED, "✗ Does not pass"),
-    "not solved yet": (BLUE, "○ Not solved yet"),
-    "cannot judge here": (AMBER, "? Cannot judge here"),
+_LOOKS = {  # For each outcome: its colour, its sign and its heading.
+    "passed": (GREEN, "✓", "Passed"),
+    "failed": (RED, "✗", "Does not pass"),
+    "not solved yet": (BLUE, "○", "Not solved yet"),
+    "cannot judge here": (AMBER, "?", "Cannot judge here"),
 }
+JUDGED = ("passed", "failed", "cannot judge here")
 _SHOWN_ROWS, _SHOWN_COLUMNS, _SHOWN_FINDINGS, _SHOWN_LINES = 6, 10, 3, 4
 _CELL = "padding:1px 7px;border:none;line-height:1.5;max-width:none"
 _MONO = "font-family:var(--jp-code-font-family,monospace);font-size:12px"
@@ -42,7 +43,8 @@ def cell_html(
     hints = ""
     for place, hint in reversed(list(enumerate(problem.hints, 1))):
         hints = fold(f"Hint {place} of {len(problem.hints)}", _paragraph(hint) + hints)
-    parts += [] if verdict.passed else [hints]
+    if not verdict.passed:
+        parts.append(hints)
     if reveal and problem.solution:
         offer = "Compare with the solution" if verdict.passed else "Show the solution"
         parts.append(fold(offer, _code(problem.solution)))
@@ -68,8 +70,10 @@ def fold(summary: str, content: str, is_open: bool = False) -> str:
     )
 
 
-def chip(colour: str, text: str) -> str:
-    """A small coloured label."""
+def chip(outcome: str, name: str) -> str:
+    """A small label in the outcome's colour. What has not been judged is grey."""
+    colour, sign, _ = _LOOKS[outcome] if outcome in JUDGED else (GREY, "○", "")
+    text = f"{sign} {name}"
     style = f"background:rgba({colour},.18);border-radius:10px;padding:1px 9px;margin:2px"
     return f'<span style="{style};display:inline-block;white-space:nowrap">{escape(text)}</span>'
 
@@ -106,15 +110,19 @@ def _statement(problem: Problem) -> str:
 
 
 def _verdict(verdict: Verdict, note: str, symptoms: Verdict | None = None) -> str:
-    colour, heading = _LOOKS[verdict.outcome]
+    colour, sign, heading = _LOOKS[verdict.outcome]
     shown = symptoms or verdict
     checks = {"values": shown.values, "safety": shown.safety, "budget": shown.budget}
     chips = [
-        chip(GREEN, f"✓ {name}") if ok else chip(RED, f"✗ {name}")
+        chip("passed" if ok else "failed", name)
         for name, ok in checks.items()
         if ok is not None and not shown.error
     ]
-    parts = [f'<b style="margin-right:12px">{heading}</b>', *chips, note and _paragraph(note)]
+    parts = [
+        f'<b style="margin-right:12px">{sign} {heading}</b>',
+        *chips,
+        note and _paragraph(note),
+    ]
     if shown.error:
         message, _, line = shown.error.partition("\n\n")
         parts += [*map(_paragraph, message.split("\n")), line and _code(line)]
@@ -182,8 +190,9 @@ def _array(
 
     def element(at: int) -> str:
         text = "–" if blank is not None and blank.flat[at] else number(values.flat[at], digits)
-        tint = f"{colour},.25);font-weight:bold" if marked is not None and marked.flat[at] else ""
-        return f'<td style="{style};background:rgba({tint or GREY + ",.08)"}">{text}</td>'
+        is_marked = marked is not None and marked.flat[at]
+        look = f"rgba({colour},.25);font-weight:bold" if is_marked else f"rgba({GREY},.08)"
+        return f'<td style="{style};background:{look}">{text}</td>'
 
     lines = [index("") + "".join(map(index, columns))]
     for row in rows:

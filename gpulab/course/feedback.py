@@ -17,11 +17,6 @@ _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@])""")
 _MOST_REASON_CHARACTERS = 1000
 _MOST_NAME_BYTES = 200
 
-_CHIPS = {
-    "passed": (display.GREEN, "✓"),
-    "failed": (display.RED, "✗"),
-    "cannot judge here": (display.AMBER, "?"),
-}
 # Everything is escaped. The policy forbids scripts and fetching all the same.
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8">
@@ -82,7 +77,8 @@ def page_html(result: Result, exercises: Sequence[Exercise]) -> str:
         _overview(result, exercises),
     ]
     for exercise in exercises:
-        if result.marks[exercise.name].outcome in _CHIPS or exercise.name in result.work.repeated:
+        is_judged = result.marks[exercise.name].outcome in display.JUDGED
+        if is_judged or exercise.name in result.work.repeated:
             parts.append(_section(result, exercise))
     return "\n".join(parts)
 
@@ -90,10 +86,9 @@ def page_html(result: Result, exercises: Sequence[Exercise]) -> str:
 def _overview(result: Result, exercises: Sequence[Exercise]) -> str:
     lessons: dict[str, str] = {}
     for exercise in exercises:
-        colour, sign = _CHIPS.get(result.marks[exercise.name].outcome, (display.GREY, "○"))
-        chip = f'<a href="#{exercise.name}">{display.chip(colour, f"{sign} {exercise.name}")}</a>'
+        chip = display.chip(result.marks[exercise.name].outcome, exercise.name)
         lesson = escape(exercise.lesson or "")
-        lessons[lesson] = lessons.get(lesson, "") + chip
+        lessons[lesson] = lessons.get(lesson, "") + f'<a href="#{exercise.name}">{chip}</a>'
     key = f"✓ passed · ✗ does not pass · ○ {NO_ANSWER}, or still the starter"
     return display.table([list(row) for row in lessons.items()]) + f'<p class="dim">{key}</p>'
 
@@ -109,7 +104,7 @@ def _section(result: Result, exercise: Exercise) -> str:
     return (
         f'<h2 id="{exercise.name}">{escape(exercise.title)} '
         f'<span class="dim">{exercise.name}</span></h2>'
-        + display.notice_html(repeats) * (exercise.name in result.work.repeated)
+        + (display.notice_html(repeats) if exercise.name in result.work.repeated else "")
         + mark.html
         + display.fold(
             f"Your answer, from {escape(attempt.place)}",
@@ -120,7 +115,7 @@ def _section(result: Result, exercise: Exercise) -> str:
 
 
 def _brief(text: str) -> str:
-    return text[:_MOST_REASON_CHARACTERS] + "…" * (len(text) > _MOST_REASON_CHARACTERS)
+    return text if len(text) <= _MOST_REASON_CHARACTERS else text[:_MOST_REASON_CHARACTERS] + "…"
 
 
 def _csv(header: list[str], rows: Iterable[list]) -> str:

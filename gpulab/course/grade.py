@@ -9,8 +9,7 @@ import math
 import os
 import secrets
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,6 +30,8 @@ from gpulab.course.submissions import (
 )
 from gpulab.course.workers import Limits, Stopped, Workers
 from gpulab.errors import ArgumentError
+from gpulab.files import writing
+from gpulab.words import counted
 
 _STUDENTS_SEED = "0"
 _MOST_DEFAULT_JOBS = 8  # Each worker has an adapter and a simulator of its own in memory.
@@ -92,7 +93,7 @@ def run(args: argparse.Namespace) -> int:
     for result in results:
         for alert in result.alerts:
             print(printable(f"{result.student}: {alert}"))
-    print(f"Graded {len(results)} student{'s' * (len(results) > 1)} with --seed {seed}")
+    print(f"Graded {counted(len(results), 'student')} with --seed {seed}")
     print(f"The grades are in {args.csv}, and the feedback pages in {pages}")
     return 0
 
@@ -146,27 +147,19 @@ def _check_outputs(sheets: list[Path], pages: Path) -> None:
     for sheet in sheets:
         if could_be_submission(sheet):
             raise ArgumentError(f"{sheet} could be a student's work. Name a .csv file to write.")
-        with _writing(sheet):
+        with writing(sheet):
             sheet.parent.mkdir(parents=True, exist_ok=True)
             is_new = not os.path.lexists(sheet)
             sheet.open("ab").close()
             if is_new:
                 sheet.unlink()
-    with _writing(pages):
+    with writing(pages):
         pages.mkdir(parents=True, exist_ok=True)
 
 
 def _write(path: Path, text: str) -> None:
-    with _writing(path):
+    with writing(path):
         path.write_bytes(text.encode(errors="replace"))  # JSON can hold half of a character.
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ArgumentError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _cores() -> int:

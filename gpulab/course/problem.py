@@ -66,9 +66,9 @@ class Problem:
             raise ArgumentError(f"{self.name}: every dict in sizes= must have the same names.")
         if self.threads and self.workgroups:
             raise ArgumentError(f"{self.name} has both threads= and workgroups=. Give one.")
-        for measure in self.budget.keys() - MEASURES:
+        if unknown := self.budget.keys() - MEASURES:
             raise ArgumentError(
-                f"{self.name}: a budget cannot limit {measure}, only {', '.join(MEASURES)}."
+                f"{self.name}: a budget cannot limit {min(unknown)}, only {', '.join(MEASURES)}."
             )
         text = read_text(self.shader) if isinstance(self.shader, Path) else self.shader
         parts = markup.split(text)
@@ -95,8 +95,10 @@ class Problem:
         """Raise if the definition is faulty, so that its author hears of it and no student does."""
         read = {buffer.name for buffer in self.interface.buffers if not buffer.writable}
         read |= self.interface.field_names
-        for name in read - self.inputs.keys() - self.numbers:
-            raise ArgumentError(f"{self.name}: the shader reads {name}, which inputs= lacks.")
+        if missing := read - self.inputs.keys() - self.numbers:
+            raise ArgumentError(
+                f"{self.name}: the shader reads {min(missing)}, which inputs= lacks."
+            )
         for case in self.cases():
             self.limits(case.sizes)
             arithmetic.whole_numbers(self.threads or self.workgroups or "", case.sizes)

@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import tempfile
 import unicodedata
 import zipfile
 from collections import Counter
@@ -14,9 +13,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from gpulab.course.answer import MAX_CHARACTERS, is_untouched
-from gpulab.course.cells import ExerciseCell, exercise_cells, read_notebook
+from gpulab.course.cells import ExerciseCell, exercise_cells, parse_notebook
 from gpulab.course.registry import find
 from gpulab.errors import ArgumentError, LimitError
+from gpulab.files import decode
 
 MAX_FILE_BYTES = 50_000_000
 MAX_TOTAL_BYTES = 200_000_000  # Of one student's notebooks and zips, once they are expanded.
@@ -113,8 +113,9 @@ def read_work(submission: Submission) -> Work:
     notes = reader.notes + [f"There is no exercise called “{name}”." for name in unknown]
     if not (notes or work.attempts):
         notes = ["No cell starts with %%exercise." if notebooks else "There is no notebook in it."]
-    more = len(notes) - _MOST_NOTES
-    work.notes = notes[:_MOST_NOTES] + [f"There are {more:,} more such problems."] * (more > 0)
+    work.notes = notes[:_MOST_NOTES]
+    if len(notes) > _MOST_NOTES:
+        work.notes.append(f"There are {len(notes) - _MOST_NOTES:,} more such problems.")
     return work
 
 
@@ -188,7 +189,8 @@ class _Reader:
                 self._zip(place, data, depth + 1)
             else:
                 is_current, label = _BACKUPS not in parts[:-1], printable(place[-200:])
-                self._notebooks.append(_Notebook(is_current, -depth, label, _cells(data)))
+                cells = exercise_cells(parse_notebook(decode(data), "It"))
+                self._notebooks.append(_Notebook(is_current, -depth, label, cells))
         except (_TooMuch, MemoryError):
             raise
         except Exception as error:  # Each decompressor has its own errors for a damaged file.
@@ -238,10 +240,3 @@ def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ArgumentError("It is compressed in an unusual way. Make a plain zip")
     return archive.open(member)
-
-
-def _cells(data: bytes) -> list[ExerciseCell]:
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "It")  # Never a student's name for it. Messages start with this one.
-        copy.write_bytes(data)
-        return exercise_cells(read_notebook(copy))

@@ -38,7 +38,7 @@ class Trial:
             " × ".join(map(str, sides)).removesuffix(" × 1").removesuffix(" × 1")
             for sides in (grid.workgroups, grid.workgroup_size)
         )
-        return f"{groups} workgroup{'s' * (grid.groups > 1)} of {size} threads"
+        return f"{groups} {'workgroups' if grid.groups > 1 else 'workgroup'} of {size} threads"
 
     def __str__(self) -> str:
         subgroups = f", with subgroups of {self.subgroup_size}" if self.subgroup_size else ""

@@ -15,18 +15,12 @@ from gpulab.course.cells import exercise_cells, read_notebook
 from gpulab.course.registry import exercises, find
 from gpulab.course.verdict import Verdict
 from gpulab.errors import ArgumentError
+from gpulab.files import writing
 
 ZIP_NAME = "gpulab-work.zip"
 
 # The answers that have passed in this process, which may not have been saved yet.
 passed_here: dict[str, Answer] = {}
-
-_MARKS = {
-    "passed": (display.GREEN, "✓"),
-    "failed": (display.RED, "✗"),
-    "not solved yet": (display.GREY, "○"),
-    "cannot judge here": (display.AMBER, "?"),
-}
 
 
 @dataclass(repr=False)
@@ -49,11 +43,9 @@ class Progress:
 
     def save(self, path: str | Path = ZIP_NAME) -> Path:
         """Write the notebooks to one zip, which `gpulab grade` accepts."""
-        try:
-            Path(path).write_bytes(self._zip())
-        except OSError as error:
-            raise ArgumentError(f"Cannot write {path}: {error.strerror}.") from error
-        return Path(path)
+        with writing(path) as file:
+            file.write_bytes(self._zip())
+        return file
 
     def _latest(self) -> dict[str, Verdict]:
         """Where two notebooks answer one exercise, the later counts, unless it is untouched."""
@@ -86,8 +78,7 @@ class Progress:
     def _repr_html_(self) -> str:
         rows = []
         for name, found in self.verdicts.items():
-            marks = ((*_MARKS[verdict.outcome], verdict.exercise) for verdict in found.values())
-            chips = (display.chip(colour, f"{mark} {label}") for colour, mark, label in marks)
+            chips = (display.chip(verdict.outcome, verdict.exercise) for verdict in found.values())
             rows.append([escape(Path(name).stem), "".join(chips)])
         link = (
             f'<a download="{ZIP_NAME}" style="text-decoration:underline;font-weight:bold" '

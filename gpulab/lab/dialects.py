@@ -8,17 +8,17 @@ from typing import Any
 
 import ipywidgets
 from IPython.display import HTML
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
+from gpulab.lab import diagram
+from gpulab.lab.diagram import write
 from gpulab.lab.timing_plot import TimingPlot
 from gpulab.lab.view import DIM, box
 from gpulab.perf.plots import Chart
-from gpulab.perf.style import Colour, Plot, styled
+from gpulab.perf.style import Colour
 from gpulab.perf.sweep import Recorded, Sweep, find_recording
 from gpulab.ports.api import launch_config, source
 
@@ -168,54 +168,40 @@ def plot_routes() -> Figure:
         ("OpenCL", "the maker's OpenCL driver", "many GPUs, and CPUs", Colour.PURPLE),
         ("Metal", "Apple's compiler", "Apple's devices", Colour.ORANGE),
     ]
-    with styled():
-        figure, ax = _blank((8.0, 2.3), 20, 5)
-        spans = [(0, 3), (4.5, 8.5), (14.5, 5.4)]
-        for (x, width), title in zip(spans, ["You write", "Compiled by", "Runs on"], strict=True):
-            ax.text(x + width / 2, 4.4, title, ha="center", va="center", color=Colour.GREY)
-        for row, (*texts, colour) in enumerate(routes):
-            y = 3 - row
-            for (x, width), text in zip(spans, texts, strict=True):
-                ax.add_patch(Rectangle((x, y + 0.1), width, 0.8, fc=colour, alpha=0.22, lw=0))
-                ax.text(x + width / 2, y + 0.5, text, ha="center", va="center", size=9.5)
-                if x:
-                    arrow = {"arrowstyle": "->", "color": Colour.GREY}
-                    ax.annotate("", (x - 0.1, y + 0.5), (x - 1.4, y + 0.5), arrowprops=arrow)
+    figure, (ax,) = diagram.canvas(8.0, 2.3)
+    spans = [(0, 3), (4.5, 8.5), (14.5, 5.4)]
+    for (x, width), title in zip(spans, ["You write", "Compiled by", "Runs on"], strict=True):
+        write(ax, x + width / 2, 4.4, title, color=Colour.GREY)
+    for row, (*texts, colour) in enumerate(routes):
+        y = 3 - row
+        for (x, width), text in zip(spans, texts, strict=True):
+            diagram.box(ax, x, y + 0.1, width, 0.8, colour, text, alpha=0.22)
+            if x:
+                diagram.arrow(ax, (x - 1.3, y + 0.5), (x - 0.2, y + 0.5))
+    ax.set(xlim=(0, 20), ylim=(0, 5))
     return figure
 
 
 def plot_fragments() -> Figure:
     """One multiply-add in each thread of a warp, beside one product of fragments."""
-    with styled():
-        figure, ax = _blank((8.6, 2.3), 112, 28)
-        ax.set_aspect("equal")
-        ax.text(0, 25, "Ordinary arithmetic: sum += a * b", weight="bold")
-        ax.text(0, 0, "32 threads, a number each: 32 multiply-adds")
-        ax.text(50, 25, "Tensor cores: mma_sync(sums, a, b, sums)", weight="bold")
-        ax.text(50, 0, "32 threads, three fragments between them: 16³ = 4,096 multiply-adds")
-        operands = [
-            ("sum", "float32", Colour.GREEN, "+="),
-            ("a", "float16", Colour.BLUE, "@"),
-            ("b", "float16", Colour.ORANGE, ""),
-        ]
-        for at, (name, dtype, colour, sign) in enumerate(operands):
-            _cells(ax, 6, 17 - 5 * at, 32, 1, colour)
-            ax.text(5, 17.5 - 5 * at, name, ha="right", va="center")
-            x = 50 + 22 * at
-            _cells(ax, x, 6.5, 16, 16, colour)
-            ax.text(x + 8, 4, f"16 × 16 {dtype}", ha="center", color=Colour.GREY)
-            ax.text(x + 19, 14.5, sign, ha="center", va="center", size=11)
+    figure, (ax,) = diagram.canvas(8.6, 2.3)
+    write(ax, 0, 25.5, "Ordinary arithmetic: sum += a * b", ha="left", weight="bold")
+    write(ax, 0, 1, "32 threads, a number each: 32 multiply-adds", ha="left")
+    write(ax, 50, 25.5, "Tensor cores: mma_sync(sums, a, b, sums)", ha="left", weight="bold")
+    write(
+        ax, 50, 1, "32 threads, three fragments between them: 16³ = 4,096 multiply-adds", ha="left"
+    )
+    operands = [
+        ("sum", "float32", Colour.GREEN, "+="),
+        ("a", "float16", Colour.BLUE, "@"),
+        ("b", "float16", Colour.ORANGE, ""),
+    ]
+    for at, (name, dtype, colour, sign) in enumerate(operands):
+        x, y, tint = 50 + 22 * at, 17 - 5 * at, f"{colour}99"
+        diagram.cells(ax, diagram.grid(1, 32, 6, y), tint, edge=0.5)
+        write(ax, 5, y + 0.5, name, ha="right")
+        diagram.cells(ax, diagram.grid(16, 16, x, 6.5), tint, edge=0.5)
+        write(ax, x + 8, 4.5, f"16 × 16 {dtype}", color=Colour.GREY)
+        write(ax, x + 19, 14.5, sign, size=11)
+    ax.set(xlim=(0, 112), ylim=(0, 28), aspect="equal")
     return figure
-
-
-def _blank(size: tuple[float, float], width: float, height: float) -> tuple[Figure, Axes]:
-    figure = Plot(size)
-    ax = figure.add_axes((0.01, 0.04, 0.98, 0.94), xlim=(0, width), ylim=(0, height))
-    ax.set_axis_off()
-    return figure, ax
-
-
-def _cells(ax: Axes, x: float, y: float, columns: int, rows: int, colour: str) -> None:
-    ax.add_patch(Rectangle((x, y), columns, rows, fc=colour, alpha=0.6, lw=0))
-    ax.vlines([x + step for step in range(1, columns)], y, y + rows, "white", lw=0.5)
-    ax.hlines([y + step for step in range(1, rows)], x, x + columns, "white", lw=0.5)

@@ -88,13 +88,13 @@ def explore(
         raise ArgumentTypeError(
             f"explore: check is a function like fn, on a small problem, not {check!r}."
         )
-    pictures = picture if isinstance(picture, list | tuple) else [picture] * (picture is not None)
+    pictures: Any = picture if isinstance(picture, list | tuple | None) else [picture]
     shown = {"result": result, "error": error, "source": source}
     stage = Stage(
         Trials(fn, lists, reference, Tolerance(rtol, atol), flops, bytes),
         permitted("explore", lists, restrictions),
         check and per_config("explore: check", check, lists),
-        [Picture(draw, lists) for draw in pictures],  # type: ignore[arg-type]
+        [Picture(draw, lists) for draw in pictures or ()],
         {part for part, is_shown in shown.items() if is_shown},
     )
     chart = _with_defaults(Chart.checked(lists, over, kind, metric, units), lists)

@@ -9,29 +9,25 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap, to_hex, to_rgb
 from matplotlib.figure import Figure
 
 from gpulab.checker.batch import WARP
-from gpulab.lab.diagram import arrow, canvas, write
+from gpulab.checker.traffic import BANKS
+from gpulab.lab.diagram import SECTOR_FLOATS, arrow, canvas, cells, grid, subplots, write
 from gpulab.perf.style import SERIES, Colour, Plot, styled
 from gpulab.perf.timing import Timing, describe_device
 from gpulab.perf.units import format_time, time_unit
 
-_SECTOR, _BANKS = 8, 32  # Both in floats.
-_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 _BLUE, _ORANGE = 0, 1  # Places in the palette, for `_tint`.
-
-Point = tuple[float, float]
 
 
 def plot_loop_and_launch(n: int = 8) -> Figure:
     """One worker that visits `n` elements in turn, beside `n` threads that take one each."""
     figure, (loop, launch) = canvas(7.2, 2.1, panels=2)
     names = [f"i={i}" for i in range(n)]
-    _cells(loop, [(i, i) for i in range(n)], _tint(_BLUE), names)
-    _cells(launch, _grid(1, n), [_tint(i) for i in range(n)], names)
+    cells(loop, [(i, i) for i in range(n)], _tint(_BLUE), names)
+    cells(launch, grid(1, n), [_tint(i) for i in range(n)], names)
     _title(loop, "A loop: one worker, one element after another")
     _title(launch, "A kernel: a thread for each element")
     for ax in (loop, launch):
@@ -56,7 +52,7 @@ def draw_warps(ax: Axes, workgroup_size: int) -> None:
         _tint(warp // each, 0.9) if warp % each * WARP + lane < workgroup_size else Colour.PALE
         for lane, warp in places
     ]
-    _cells(ax, np.subtract(places, 0.5), colours)
+    cells(ax, np.subtract(places, 0.5), colours)
     ax.set_title(
         f"Warps, coloured by workgroup: {workgroup_size / (each * WARP):.0%} of lanes work"
     )
@@ -71,10 +67,10 @@ def plot_ids(n: int, workgroup_size: int) -> Figure:
     figure, (ax,) = canvas(7.2, 1.9)
     colours = [_tint(i // workgroup_size) for i in ids]
     starts = [(group * workgroup_size, 0) for group in range(groups)]
-    _cells(ax, starts, colours[::workgroup_size], range(groups), width=workgroup_size)
-    _cells(ax, _grid(1, ids.size, top=1), colours, ids % workgroup_size)
-    _cells(ax, _grid(1, ids.size, top=2), colours, ids)
-    _cells(ax, _grid(1, n, top=3.8), Colour.PALE, [f"x[{i}]" for i in range(n)])
+    cells(ax, starts, colours[::workgroup_size], range(groups), width=workgroup_size)
+    cells(ax, grid(1, ids.size, top=1), colours, ids % workgroup_size)
+    cells(ax, grid(1, ids.size, top=2), colours, ids)
+    cells(ax, grid(1, n, top=3.8), Colour.PALE, [f"x[{i}]" for i in range(n)])
     for i in ids:
         arrow(ax, (i + 0.5, 3.05), (i + 0.5, 3.75), colour=Colour.GREY if i < n else Colour.RED)
     for i in ids[n:]:
@@ -91,8 +87,8 @@ def plot_row_major(rows: int, cols: int) -> Figure:
     figure, (ax,) = canvas(7.6, 1.9)
     flat = range(rows * cols)
     colours, left = [_tint(i // cols) for i in flat], cols + 1.6
-    _cells(ax, _grid(rows, cols), colours, flat)
-    _cells(ax, _grid(1, len(flat), left, rows / 2 - 0.5), colours, flat)
+    cells(ax, grid(rows, cols), colours, flat)
+    cells(ax, grid(1, len(flat), left, rows / 2 - 0.5), colours, flat)
     for row in range(rows):
         write(ax, -0.15, row + 0.5, f"row {row}", ha="right")
         write(ax, left + (row + 0.5) * cols, rows / 2 - 0.85, f"row {row}")
@@ -136,7 +132,7 @@ def draw_workgroups(ax: Axes, shape: tuple[int, int], width: int, height: int) -
     rows, cols = shape
     down, across = math.ceil(rows / height), math.ceil(cols / width)
     bottom, right = down * height, across * width
-    _cells(ax, [(0, 0)], _tint(_ORANGE, 0.7), width=right, height=bottom)
+    cells(ax, [(0, 0)], _tint(_ORANGE, 0.7), width=right, height=bottom)
     ax.imshow(landscape(rows, cols), "gray", vmin=0, vmax=1, extent=(0, cols, rows, 0), zorder=2)
     lines: Any = {"color": Colour.BLUE, "lw": 0.3 if width * height < 16 else 1, "zorder": 3}
     ax.hlines(np.arange(down + 1) * height, 0, right, clip_on=False, **lines)
@@ -154,14 +150,18 @@ def plot_broadcast(rows: int = 3, cols: int = 5, row: int = 1, col: int = 3) -> 
     own = {"a": lambda r, c: (r, 0), "b": lambda r, c: (0, c), "y": lambda r, c: (r, c)}
     captions = ["a[row]", "b[col]", "y[row * cols + col]"]
     for at, (name, stored) in enumerate(own.items()):
-        left, cells = at * (cols + 1.4), list(np.ndindex(rows, cols))
+        left, places = at * (cols + 1.4), list(np.ndindex(rows, cols))
         strengths = [
             0.8 if cell == stored(row, col) else 0.35 if cell == stored(*cell) else 0.08
-            for cell in cells
+            for cell in places
         ]
-        indices = {"a": [r for r, _ in cells], "b": [c for _, c in cells], "y": range(len(cells))}
+        indices = {
+            "a": [r for r, _ in places],
+            "b": [c for _, c in places],
+            "y": range(len(places)),
+        }
         colours = [_tint(at, strength) for strength in strengths]
-        _cells(ax, _grid(rows, cols, left), colours, indices[name])
+        cells(ax, grid(rows, cols, left), colours, indices[name])
         write(ax, left + cols / 2, -0.45, captions[at], family="monospace")
     for at, sign in enumerate("+=", 1):
         write(ax, at * (cols + 1.4) - 0.7, rows / 2, sign, size=14)
@@ -201,8 +201,8 @@ def plot_two_memories() -> Figure:
         (7, _ORANGE, "The device: a GPU, running kernels", "its memory: tensors", 2.6, "very fast"),
     ]
     for left, colour, processor, memory, road, speed in sides:
-        _cells(ax, [(left, 0), (left, 2)], _tint(colour), [processor, memory], width=4)
-        _cells(ax, [(left + 2 - road / 2, 1)], _tint(colour, 0.2), [speed], width=road)
+        cells(ax, [(left, 0), (left, 2)], _tint(colour), [processor, memory], width=4)
+        cells(ax, [(left + 2 - road / 2, 1)], _tint(colour, 0.2), [speed], width=road)
     arrow(ax, (4.1, 2.3), (6.9, 2.3))
     arrow(ax, (6.9, 2.7), (4.1, 2.7))
     write(ax, 5.5, 2.05, "gl.tensor(array)", family="monospace")
@@ -244,7 +244,7 @@ def draw_pipeline(figure: Figure, cache: str) -> None:
     steps = ["WGSL source", "validate it", "compile it", "pipeline", "launch"]
     slow = Colour.PALE if is_warm else _tint(_ORANGE, 0.8)
     colours = [_tint(_BLUE), slow, slow, _tint(_BLUE), _tint(_BLUE)]
-    _cells(ax, [(1.4 * at, 0) for at in range(len(steps))], colours, steps)
+    cells(ax, [(1.4 * at, 0) for at in range(len(steps))], colours, steps)
     for at in [3] if is_warm else range(4):
         arrow(ax, (1.4 * at + 1.03, 0.5), (1.4 * at + 1.37, 0.5))
     if is_warm:
@@ -262,8 +262,8 @@ def plot_fusion(steps: Sequence[str]) -> Figure:
     for ax, kernels in zip(axes, (steps, [", ".join(steps)]), strict=True):
         width = len(steps) / len(kernels)
         lefts = np.arange(len(kernels)) * width
-        _cells(ax, [(x + 0.05, 0) for x in lefts], _tint(_BLUE), kernels, width=width - 0.1)
-        _cells(ax, [(0.05, 2)], _tint(_ORANGE), ["memory"], width=len(steps) - 0.1)
+        cells(ax, [(x + 0.05, 0) for x in lefts], _tint(_BLUE), kernels, width=width - 0.1)
+        cells(ax, [(0.05, 2)], _tint(_ORANGE), ["memory"], width=len(steps) - 0.1)
         for left in lefts:
             arrow(ax, (left + 0.25, 1.95), (left + 0.25, 1.05))
             arrow(ax, (left + width - 0.25, 1.05), (left + width - 0.25, 1.95))
@@ -273,13 +273,13 @@ def plot_fusion(steps: Sequence[str]) -> Figure:
     return figure
 
 
+@styled()
 def plot_times(timings: Mapping[str, Timing]) -> Figure:
     """A bar for each of `bench`'s timings."""
-    with styled():
-        figure = Plot((6.4, 0.8 + 0.3 * len(timings)), layout="constrained")
-        ax, first = figure.subplots(), next(iter(timings.values()))
-        _time_bars(ax, {name: timing.median for name, timing in timings.items()}, Colour.BLUE)
-        figure.suptitle(f"On {describe_device(first.device, first.is_software)}", size=9)
+    figure, (ax,) = subplots(6.4, 0.8 + 0.3 * len(timings))
+    _time_bars(ax, {name: timing.median for name, timing in timings.items()}, Colour.BLUE)
+    first = next(iter(timings.values()))
+    figure.suptitle(f"On {describe_device(first.device, first.is_software)}", size=9)
     return figure
 
 
@@ -294,7 +294,7 @@ def draw_limits(ax: Axes, memory: float, arithmetic: float) -> None:
 def draw_sectors(figure: Figure, indices: np.ndarray) -> None:
     """The floats that one warp asks for, in the first thousand or so of a buffer."""
     figure.set_figheight(2.0)
-    ax, rows, cols = figure.subplots(), 8, 16 * _SECTOR
+    ax, rows, cols = figure.subplots(), 8, 16 * SECTOR_FLOATS
     _draw_fetched(ax, indices, rows, cols, "One warp's load")
     ax.set(xlabel=f"the buffer, {cols} floats to a line", ylabel="index")
     ax.set_yticks(range(0, rows, 2), map(str, range(0, rows * cols, 2 * cols)))
@@ -302,7 +302,9 @@ def draw_sectors(figure: Figure, indices: np.ndarray) -> None:
 
 def plot_sectors(patterns: Mapping[str, np.ndarray]) -> Figure:
     """Under each title, the floats that a warp asks for, along one line of memory."""
-    cols = (max(indices.max() for indices in patterns.values()) // _SECTOR + 1) * _SECTOR
+    cols = (
+        max(indices.max() for indices in patterns.values()) // SECTOR_FLOATS + 1
+    ) * SECTOR_FLOATS
     with styled():
         figure = Plot((8.0, 0.58 * len(patterns)), layout="constrained")
         for at, (title, indices) in enumerate(patterns.items(), 1):
@@ -316,12 +318,12 @@ def plot_tile_turn(side: int = 4) -> Figure:
     square = np.arange(side * side).reshape(side, side)
     tile, y = 2 * side + 4, 3 * side + 8  # Their left edges.
     for left, name in ((0, "x"), (y, "y")):
-        _cells(ax, _grid(2 * side, 2 * side, left), Colour.PALE)
+        cells(ax, grid(2 * side, 2 * side, left), Colour.PALE)
         write(ax, left + side, -0.6, f"{name}, in global memory")
     write(ax, tile + side / 2, side / 2 - 0.6, "tile, in workgroup memory")
     for left, top, values in ((side, 0, square), (tile, side / 2, square), (y, side, square.T)):
         colours = [_tint(value // side) for value in values.flat]
-        _cells(ax, _grid(side, side, left, top), colours, values.ravel(), size=7)
+        cells(ax, grid(side, side, left, top), colours, values.ravel(), size=7)
     arrow(ax, (2 * side + 0.3, side * 0.7), (tile - 0.3, side))
     arrow(ax, (tile + side + 0.3, side), (y - 0.3, side * 1.3))
     write(ax, 2 * side + 2, side * 1.4, "load a row,\nput it in\na row")
@@ -333,21 +335,21 @@ def plot_tile_turn(side: int = 4) -> Figure:
 def draw_banks(ax: Axes, tile: int, padding: int) -> None:
     """Where a padded tile lies in the banks, and the cells that the first warp reads from it."""
     length = tile + padding
-    memory = np.zeros(max(math.ceil(tile * length / _BANKS), 8) * _BANKS)
+    memory = np.zeros(max(math.ceil(tile * length / BANKS), 8) * BANKS)
     memory[: tile * length].reshape(tile, length)[:, :tile] = 1
     memory[_column_reads(tile, padding)] = 2
-    _memory_map(ax, memory.reshape(-1, _BANKS), _tint(_BLUE, 0.25), 1)
+    _memory_map(ax, memory.reshape(-1, BANKS), _tint(_BLUE, 0.25), 1)
     ax.set_title("The tile in memory, and what one warp reads (dark)")
     ax.set(xlabel="bank", ylabel="line of 32 floats")
-    _ticks(ax, [0, 8, 16, 24, 31], range(0, memory.size // _BANKS, 8))
+    _ticks(ax, [0, 8, 16, 24, 31], range(0, memory.size // BANKS, 8))
 
 
 def draw_queues(ax: Axes, tile: int, padding: int) -> None:
     """How many of that warp's lanes wait at each bank."""
-    queues = np.bincount(_column_reads(tile, padding) % _BANKS, minlength=_BANKS)
-    ax.bar(range(_BANKS), queues, color=Colour.BLUE if queues.max() == 1 else Colour.RED)
+    queues = np.bincount(_column_reads(tile, padding) % BANKS, minlength=BANKS)
+    ax.bar(range(BANKS), queues, color=Colour.BLUE if queues.max() == 1 else Colour.RED)
     ax.set_title(f"The longest queue sets the passes: {queues.max()}")
-    ax.set(xlim=(-1, _BANKS), ylim=(0, WARP), xlabel="bank", ylabel="lanes waiting")
+    ax.set(xlim=(-1, BANKS), ylim=(0, WARP), xlabel="bank", ylabel="lanes waiting")
     ax.set(xticks=[0, 8, 16, 24, 31], yticks=[1, 8, 16, 24, 32])
 
 
@@ -362,13 +364,13 @@ def _time_bars(ax: Axes, seconds: Mapping[str, float], colours: str | Sequence[s
 
 def _draw_fetched(ax: Axes, indices: np.ndarray, rows: int, cols: int, title: str) -> None:
     """The wanted floats in blue, and the rest of their sectors in orange."""
-    sectors = np.unique(indices // _SECTOR)
-    memory = np.zeros((rows * cols // _SECTOR, _SECTOR))
+    sectors = np.unique(indices // SECTOR_FLOATS)
+    memory = np.zeros((rows * cols // SECTOR_FLOATS, SECTOR_FLOATS))
     memory[sectors] = 1
     memory.flat[indices] = 2
-    _memory_map(ax, memory.reshape(rows, cols), _tint(_ORANGE, 0.6), _SECTOR)
+    _memory_map(ax, memory.reshape(rows, cols), _tint(_ORANGE, 0.6), SECTOR_FLOATS)
     ax.vlines(np.arange(cols) - 0.5, -0.5, rows - 0.5, "white", lw=0.3)
-    used = np.unique(indices).size / (sectors.size * _SECTOR)
+    used = np.unique(indices).size / (sectors.size * SECTOR_FLOATS)
     ax.set_title(f"{title}: {sectors.size} sectors, {used:.0%} of their floats wanted")
     _ticks(ax, [], [])
 
@@ -399,7 +401,7 @@ def _timelines(stories: Mapping[str, tuple[Any, Any]], stopwatch: bool = False) 
         for y, name, spans in ((top, "host", host), (top + 1, "device", device)):
             write(ax, -0.2, y + 0.5, name, ha="right")
             for start, length, label in spans:
-                _cells(ax, [(start, y)], colours[label], [label], width=length)
+                cells(ax, [(start, y)], colours[label], [label], width=length)
         if stopwatch:
             end = host[-1][0] + host[-1][1]
             ax.vlines(end, top - 0.1, top + 2.1, Colour.RED)
@@ -414,35 +416,14 @@ def _timelines(stories: Mapping[str, tuple[Any, Any]], stopwatch: bool = False) 
 def _strip(ax: Axes, at: int, title: str, colours: Sequence[str], labels: Sequence[Any]) -> None:
     """The `at`th buffer from the top, under its title."""
     write(ax, 0, 2.2 * at - 0.45, title, ha="left")
-    _cells(ax, _grid(1, len(colours), top=2.2 * at), colours, labels)
+    cells(ax, grid(1, len(colours), top=2.2 * at), colours, labels)
     ax.set(xlim=(0, len(colours)), ylim=(2.2 * at + 1.1, -0.9))
-
-
-def _grid(rows: int, cols: int, left: float = 0, top: float = 0) -> list[Point]:
-    return [(left + col, top + row) for row in range(rows) for col in range(cols)]
 
 
 def _tint(number: int | np.integer, strength: float = 0.45) -> str:
     """The palette's colours in turn, pale enough to write on. Red is kept for faults."""
     red, green, blue = 1 - strength * (1 - np.array(to_rgb(SERIES[number % 5])))
     return to_hex((red, green, blue))
-
-
-def _cells(
-    ax: Axes,
-    places: Any,
-    colours: str | Sequence[str],
-    labels: Any = (),
-    *,
-    width: float = 1,
-    height: float = 1,
-    size: float = 8.5,
-) -> None:
-    """A box with its top left corner at each of `places`."""
-    corners = np.reshape(places, (-1, 1, 2)) + _SQUARE * (width, height)
-    ax.add_collection(PolyCollection(list(corners), facecolors=colours, edgecolors="white", lw=0.8))
-    for (x, y), label in zip(places, labels, strict=False):
-        write(ax, x + width / 2, y + height / 2, str(label), size=size, in_layout=False)
 
 
 def _title(ax: Axes, text: str) -> None:

@@ -4,23 +4,16 @@ This reads the checker's syntax tree and runs nothing. It stays silent when in d
 `gl.check` has the last word.
 """
 
-from collections import ChainMap
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gpulab.checker import syntax as s
 from gpulab.checker.parser import parse
-from gpulab.checker.program import BARRIERS
+from gpulab.lab.divergence import Threads
 from gpulab.runtime.kernel import Kernel
 from gpulab.runtime.template import Origin, error_at, render
 
-# Whether a value differs between the threads of a workgroup, or that for each of its members.
-Varies = bool | dict[str, "Varies"]
-
 _SCALING = ("*", "/", "<<", ">>")
-_THREAD_IDS = ("local_invocation_id", "global_invocation_id")
-_THREAD_NUMBERS = ("local_invocation_index", "subgroup_invocation_id", "subgroup_id")
 
 
 class Hazard(NamedTuple):
@@ -39,7 +32,7 @@ def hazards(kernel: Kernel) -> list[Hazard]:
     source, interface = render(kernel.template, kernel.config), kernel.compile().interface
     try:
         module: Any = parse(source.text)
-        threads = _Threads(module, interface.workgroup_size)
+        threads = Threads(module, interface.workgroup_size)
         threads.enter(module[interface.entry_point])
         endless = [pair for f in threads.reached for pair in _endless_loops(module, f)]
     except (s.Refusal, RecursionError):
@@ -60,7 +53,7 @@ def _endless_loops(module: s.Module, function: s.Function) -> Iterator[tuple[int
     declarations = [node for node in nodes if isinstance(node, s.Declaration)]
     local_names = {node.name for node in declarations}
     # What a pointer, a call or another thread could change.
-    volatile = {_root(n) for n in nodes if isinstance(n, s.Unary) and n.operator in "&*"}
+    volatile = {s.first_name(n) for n in nodes if isinstance(n, s.Unary) and n.operator in "&*"}
     volatile |= {name for name, item in module.items() if _is_volatile(item)} - local_names
     for loop in (node for node in nodes if isinstance(node, s.Loop)):
         declared = {node.name: node for node in declarations if node.line <= loop.line}
@@ -106,7 +99,7 @@ def _exits(node: s.Node, guards: list[s.Node], breaks_out: bool) -> Iterator[lis
 def _changing(loop: s.Loop, volatile: set[str], function: list[s.Node]) -> set[str]:
     """The names whose values may differ from one turn to the next."""
     changing = volatile | {
-        _root(node.target)
+        s.first_name(node.target)
         for node in s.walk(loop)
         if isinstance(node, s.Assign) and not _scales_zero(node, function)
     }
@@ -118,13 +111,13 @@ def _changing(loop: s.Loop, volatile: set[str], function: list[s.Node]) -> set[s
 
 def _scales_zero(assign: s.Assign, function: list[s.Node]) -> bool:
     """Such as `step *= 2`, where `step` starts at 0 and is only ever scaled."""
-    name = _root(assign.target)
+    name = s.first_name(assign.target)
     for node in function:
         if isinstance(node, s.Declaration) and node.name == name and not _is_zero(node.value):
             return False
         if (
             isinstance(node, s.Assign)
-            and _root(node.target) == name
+            and s.first_name(node.target) == name
             and node.operator not in _SCALING
         ):
             return False
@@ -153,132 +146,3 @@ def _is_true(node: s.Node | None) -> bool:
 
 def _names(node: s.Node) -> set[str]:
     return {part.name for part in s.walk(node) if isinstance(part, s.Name)}
-
-
-def _root(node: s.Node) -> str:
-    """The variable in `tile[i].x` or `&count`."""
-    return next((part.name for part in s.walk(node) if isinstance(part, s.Name)), "")
-
-
-Cause = tuple[str, int]  # What made the threads part ways, and its line.
-
-
-@dataclass
-class _Frame:
-    """One call. `parted` holds, for each way of jumping, a jump that only some threads took."""
-
-    names: ChainMap[str, Varies]
-    parted: dict[str, Cause]
-    result_varies: bool = False
-
-
-class _Threads:
-    """Follows the thread's id through the code, to find the barriers that it decides on."""
-
-    def __init__(self, module: s.Module, workgroup_size: tuple[int, int, int]) -> None:
-        self._module, self._size = module, workgroup_size
-        self.missed: list[tuple[int, Cause]] = []
-        self.reached: dict[s.Function, None] = {}
-
-    def enter(self, entry: s.Function) -> None:
-        self._call(entry, [self._input(parameter) for parameter in entry.parameters], None)
-
-    def _input(self, parameter: s.Declaration) -> Varies:
-        struct = self._module.get(parameter.type.name) if parameter.type else None
-        if isinstance(struct, s.Struct):
-            return {member.name: self._input(member) for member in struct.members}
-        builtin = "".join(map(_root, parameter.attributes.get("builtin", [])))
-        if builtin in _THREAD_IDS:
-            return {axis: size > 1 for axis, size in zip("xyz", self._size, strict=True)}
-        return builtin in _THREAD_NUMBERS and max(self._size) > 1
-
-    def _call(self, function: s.Function, arguments: list[Varies], cause: Cause | None) -> bool:
-        self.reached[function] = None
-        names = dict(zip((p.name for p in function.parameters), arguments, strict=True))
-        frame = _Frame(ChainMap(names), {"caller": cause} if cause else {})
-        self._run(function.body, frame, None)
-        return frame.result_varies
-
-    def _run(self, node: s.Node | None, frame: _Frame, cause: Cause | None) -> None:
-        """`cause` is the innermost condition around `node` that only some threads meet."""
-
-        def split(condition: s.Node | None, what: str) -> Cause | None:
-            varies = condition is not None and _any(self._value(condition, frame, cause))
-            return (what, condition.line) if condition and varies else cause
-
-        match node:
-            case s.Block():
-                frame.names = frame.names.new_child()
-                for statement in node.statements:
-                    self._run(statement, frame, cause)
-                frame.names = frame.names.parents
-            case s.Declaration():
-                frame.names[node.name] = self._value(node.value, frame, cause)
-            case s.Assign():
-                varies = _any(self._value(node.value, frame, cause)) or cause is not None
-                name = _root(node.target)
-                scope = next((scope for scope in frame.names.maps if name in scope), {})
-                is_whole = isinstance(node.target, s.Name) and not node.operator
-                scope[name] = varies or (not is_whole and scope.get(name, False))
-            case s.If():
-                for condition, block in node.branches:
-                    cause = split(condition, "condition")
-                    self._run(block, frame, cause)
-                self._run(node.otherwise, frame, cause)
-            case s.Switch():
-                cause, outer = split(node.value, "`switch`"), frame.parted.get("break")
-                for _, block in node.cases:
-                    self._run(block, frame, cause)
-                _put(frame.parted, "break", outer)
-            case s.Loop():
-                outer_jumps = {jump: frame.parted.get(jump) for jump in ("break", "continue")}
-                for _ in range(2):  # The second turn sees what the first one changed.
-                    cause = split(node.condition, "loop's condition")
-                    self._run(node.body, frame, cause)
-                    _put(frame.parted, "continue", outer_jumps["continue"])
-                    self._run(node.continuing, frame, cause)
-                    cause = split(node.break_if, "`break if`")
-                _put(frame.parted, "break", outer_jumps["break"])
-            case s.Jump():
-                varies = _any(self._value(node.value, frame, cause))
-                frame.result_varies |= varies or (node.keyword == "return" and cause is not None)
-                if cause:
-                    frame.parted.setdefault(node.keyword, (f"`{node.keyword}`", node.line))
-            case s.Call():
-                self._value(node, frame, cause)
-
-    def _value(self, node: s.Node | None, frame: _Frame, cause: Cause | None) -> Varies:
-        def any_of(*parts: s.Node) -> bool:
-            return _any({str(at): self._value(p, frame, cause) for at, p in enumerate(parts)})
-
-        match node:
-            case s.Name():
-                return frame.names.get(node.name, False)
-            case s.Member():
-                base = self._value(node.base, frame, cause)
-                return base.get(node.name, _any(base)) if isinstance(base, dict) else base
-            case s.Index():
-                return any_of(node.base, node.index)
-            case s.Unary():
-                return self._value(node.operand, frame, cause)
-            case s.Chain():
-                return any_of(node.first, *(operand for _, operand in node.rest))
-            case s.Call(callee=s.Name(name=name)):
-                parted = next(iter(frame.parted.values()), cause)
-                arguments = [self._value(argument, frame, cause) for argument in node.arguments]
-                if isinstance(function := self._module.get(name), s.Function):
-                    return self._call(function, arguments, parted)
-                if name in (*BARRIERS, "workgroupUniformLoad"):
-                    self.missed += [(node.line, parted)] if parted else []
-                    return False
-                return any(map(_any, arguments))
-        return False
-
-
-def _any(varies: Varies) -> bool:
-    return any(map(_any, varies.values())) if isinstance(varies, dict) else varies
-
-
-def _put(parted: dict[str, Cause], jump: str, cause: Cause | None) -> None:
-    parted.pop(jump, None)
-    parted.update({jump: cause} if cause else {})

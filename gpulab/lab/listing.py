@@ -114,7 +114,8 @@ def _block(heading: str, body: str) -> str:
 def _line(number: int | str, html: str, is_marked: bool = False) -> str:
     gutter = f'<span style="{_DIM};user-select:none">{number:>3}  </span>'
     # An HTML export keeps runs of spaces only inside a <pre>.
-    style = f"margin:0;padding:0;font:inherit;white-space:pre;background:none;{_MARKED * is_marked}"
+    background = _MARKED if is_marked else "background:none"
+    style = f"margin:0;padding:0;font:inherit;white-space:pre;{background}"
     return f'<pre style="{style}">{gutter}{html}</pre>'
 
 
@@ -133,6 +134,7 @@ def _highlight(text: str) -> list[str]:
     lines = [""]
     for style, run in itertools.groupby(zip(styles, text, strict=False), lambda pair: pair[0]):
         for number, piece in enumerate("".join(character for _, character in run).split("\n")):
-            lines += [""] * bool(number)
+            if number > 0:
+                lines.append("")
             lines[-1] += f'<span style="{style}">{escape(piece)}</span>' if style else escape(piece)
     return lines

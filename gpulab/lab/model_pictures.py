@@ -11,7 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from gpulab.checker import Report
-from gpulab.perf.style import SERIES, Colour, Plot, literal, styled
+from gpulab.checker.batch import WARP
+from gpulab.lab.diagram import box, subplots, write
+from gpulab.perf.style import SERIES, Colour, literal, styled
+from gpulab.rounding import ceil_div
 
 __all__ = [
     "draw_next_tokens",
@@ -29,13 +32,14 @@ __all__ = [
 
 _CHUNK = 4  # The library's norms deal a row out in vec4s.
 _FEWEST_SLOTS = 3
-_CENTRED: Any = {"ha": "center", "va": "center"}
 
 
+@styled()
 def plot_traffic(report: Report, unit: int, name: str = "tensors") -> Figure:
     """`draw_traffic` in a figure of its own."""
-    width = 1.3 + 0.95 * max(len(report.launches), _FEWEST_SLOTS)
-    return _figure((width, 2.2), lambda ax: draw_traffic(ax, report, unit, name))
+    figure, (ax,) = subplots(1.3 + 0.95 * max(len(report.launches), _FEWEST_SLOTS), 2.2)
+    draw_traffic(ax, report, unit, name)
+    return figure
 
 
 def draw_traffic(ax: Axes, report: Report, unit: int, name: str = "tensors") -> None:
@@ -43,38 +47,38 @@ def draw_traffic(ax: Axes, report: Report, unit: int, name: str = "tensors") -> 
     slots = max(len(report.launches), _FEWEST_SLOTS)
     counts = [(x.counts.global_loads, x.counts.global_stores) for x in report.launches]
     widest = max([3 * unit, *(count for pair in counts for count in pair)])
-    _box(ax, (0, 0, slots, 0.5), Colour.GREY, "global memory")
+    _outlined(ax, (0, 0, slots, 0.5), Colour.GREY, "global memory")
     lefts = np.arange(len(counts)) + (slots - len(counts)) / 2
     for at, launch, (loads, stores) in zip(lefts, report.launches, counts, strict=True):
         title = launch.name.removeprefix("elementwise/").replace("/", "/\n")
-        _box(ax, (at + 0.04, 2, 0.92, 0.75), Colour.BLUE, title, 7.5)
+        _outlined(ax, (at + 0.04, 2, 0.92, 0.75), Colour.BLUE, title, 7.5)
         arrows = [(0.28, 0.5, 1.5, loads, Colour.GREEN), (0.72, 2, -1.5, stores, Colour.ORANGE)]
         for x, y, rise, count, colour in arrows:
             width = 0.01 + 0.24 * count / widest
             head = {"head_width": width + 0.12, "head_length": 0.25, "length_includes_head": True}
             ax.arrow(at + x, y, 0, rise, width=width, color=colour, lw=0, **head)
             label = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none"}
-            ax.text(at + x, 1.25, _amount(count / unit), size=7.5, bbox=label, **_CENTRED)
+            write(ax, at + x, 1.25, _amount(count / unit), size=7.5, bbox=label)
     loaded, stored = (_amount(sum(column) / unit) for column in zip(*counts, strict=True))
     ax.set_title(f"↑ {loaded} {name} loaded, ↓ {stored} stored")
     ax.set(xlim=(-0.02, slots + 0.02), ylim=(-0.05, 2.8))
     ax.set_axis_off()
 
 
+@styled()
 def plot_rows(panels: Mapping[str, np.ndarray]) -> Figure:
     """A panel for each matrix, with a line for each of its rows."""
-
-    def draw(*axes: Axes) -> None:
-        for ax, (title, matrix) in zip(axes, panels.items(), strict=True):
-            for row, style in zip(np.asarray(matrix), ("-", "--", ":") * len(matrix), strict=False):
-                ax.plot(row, style, lw=1.3)
-            ax.axhline(0, color=Colour.GREY, lw=0.6)
-            ax.set(title=title, xlabel="column")
-        axes[0].set_ylabel("value")
-
-    return _figure((2.8 * len(panels), 2.1), draw, len(panels))
+    figure, axes = subplots(2.8 * len(panels), 2.1, len(panels))
+    for ax, (title, matrix) in zip(axes, panels.items(), strict=True):
+        for row, style in zip(np.asarray(matrix), ("-", "--", ":") * len(matrix), strict=False):
+            ax.plot(row, style, lw=1.3)
+        ax.axhline(0, color=Colour.GREY, lw=0.6)
+        ax.set(title=title, xlabel="column")
+    axes[0].set_ylabel("value")
+    return figure
 
 
+@styled()
 def plot_matrices(
     panels: Mapping[str, np.ndarray],
     xlabel: str = "column",
@@ -83,30 +87,28 @@ def plot_matrices(
     same_scale: bool = False,
 ) -> Figure:
     """A heat map of each matrix. `labels` name the rows and the columns alike."""
-
-    def draw(*axes: Axes) -> None:
-        for ax, (title, matrix) in zip(axes, panels.items(), strict=True):
-            values = np.concatenate([*panels.values()], axis=None) if same_scale else matrix
-            top = np.abs(values).max()
-            colours, bottom = ("RdBu", -top) if values.min() < 0 else ("Blues", 0)
-            image = ax.imshow(matrix, colours, vmin=bottom, vmax=top)
-            ax.figure.colorbar(image, ax.inset_axes((1.04, 0, 0.05, 1)))
-            ax.set(title=title, xlabel=xlabel, ylabel=ylabel)
-            ax.locator_params(integer=True)
-            if labels:
-                texts = [_printable(label) for label in labels]
-                ax.set_xticks(range(len(texts)), texts, rotation=90 * (max(map(len, texts)) > 1))
-                ax.set_yticks(range(len(texts)), texts)
-
-    return _figure((2.85 * len(panels), 2.6), draw, len(panels))
+    figure, axes = subplots(2.85 * len(panels), 2.6, len(panels))
+    for ax, (title, matrix) in zip(axes, panels.items(), strict=True):
+        values = np.concatenate([*panels.values()], axis=None) if same_scale else matrix
+        top = np.abs(values).max()
+        colours, bottom = ("RdBu", -top) if values.min() < 0 else ("Blues", 0)
+        image = ax.imshow(matrix, colours, vmin=bottom, vmax=top)
+        ax.figure.colorbar(image, ax.inset_axes((1.04, 0, 0.05, 1)))
+        ax.set(title=title, xlabel=xlabel, ylabel=ylabel)
+        ax.locator_params(integer=True)
+        if labels:
+            texts = [_printable(label) for label in labels]
+            ax.set_xticks(range(len(texts)), texts, rotation=90 if max(map(len, texts)) > 1 else 0)
+            ax.set_yticks(range(len(texts)), texts)
+    return figure
 
 
 def draw_row_shares(ax: Axes, width: int, workgroup_size: int) -> None:
     """How a workgroup deals out one row of `width` numbers, four at a time."""
-    chunks = -(-width // _CHUNK)
-    turns = -(-chunks // workgroup_size)
+    chunks = ceil_div(width, _CHUNK)
+    turns = ceil_div(chunks, workgroup_size)
     numbers = np.arange(turns * workgroup_size).reshape(turns, -1)
-    shades = np.where(numbers < chunks, numbers % workgroup_size // 32 % 2, 2)
+    shades = np.where(numbers < chunks, numbers % workgroup_size // WARP % 2, 2)
     colours = ListedColormap([Colour.BLUE, Colour.SKY, Colour.PALE])
     extent = (0, workgroup_size, turns, 0)
     ax.imshow(shades, colours, vmin=0, vmax=2, extent=extent, aspect="auto", interpolation="none")
@@ -117,25 +119,25 @@ def draw_row_shares(ax: Axes, width: int, workgroup_size: int) -> None:
     ax.locator_params(integer=True)
 
 
+@styled()
 def plot_online_softmax(scores: np.ndarray, history: Sequence[tuple[float, float]]) -> Figure:
     """The running peak and the running sum after each score."""
     peaks, sums = np.transpose(history)
-
-    def draw(left: Axes, right: Axes) -> None:
-        at, is_record = np.arange(len(scores)), scores == peaks
-        left.plot(at, scores, "o", ms=4, label="score")
-        left.step(at, peaks, where="post", color=Colour.ORANGE, label="peak so far")
-        left.set(title="The peak only ever rises", xlabel="column", ylabel="score")
-        left.legend(loc="upper left")
-        right.bar(at, sums, color=np.where(is_record, Colour.ORANGE, Colour.BLUE).tolist())
-        right.set(title="A new peak (orange) shrinks the earlier terms", xlabel="column")
-        right.set_ylabel("sum of exp(score − peak)")
-        for ax in (left, right):
-            ax.locator_params(axis="x", integer=True)
-
-    return _figure((7.6, 2.3), draw, 2)
+    figure, (left, right) = subplots(7.6, 2.3, 2)
+    at, is_record = np.arange(len(scores)), scores == peaks
+    left.plot(at, scores, "o", ms=4, label="score")
+    left.step(at, peaks, where="post", color=Colour.ORANGE, label="peak so far")
+    left.set(title="The peak only ever rises", xlabel="column", ylabel="score")
+    left.legend(loc="upper left")
+    right.bar(at, sums, color=np.where(is_record, Colour.ORANGE, Colour.BLUE).tolist())
+    right.set(title="A new peak (orange) shrinks the earlier terms", xlabel="column")
+    right.set_ylabel("sum of exp(score − peak)")
+    for ax in (left, right):
+        ax.locator_params(axis="x", integer=True)
+    return figure
 
 
+@styled()
 def plot_attention_shapes(length: int, head_size: int) -> Figure:
     """Attention's five tensors, to scale."""
     gap = 0.3 * length
@@ -146,25 +148,23 @@ def plot_attention_shapes(length: int, head_size: int) -> Figure:
         "v": (head_size, length, Colour.BLUE, "→"),
         "y": (head_size, length, Colour.GREEN, ""),
     }
-
-    def draw(ax: Axes) -> None:
-        x = 0.0
-        for name, (columns, rows, colour, sign) in tensors.items():
-            _box(ax, (x, -rows / 2, columns, rows), colour)
-            ax.text(x + columns / 2, rows / 2 + 0.06 * length, name, **_CENTRED)
-            ax.text(x + columns / 2, -rows / 2 - 0.06 * length, f"{rows}×{columns}", **_CENTRED)
-            ax.text(x + columns + gap / 2, 0, sign, size=12, **_CENTRED)
-            x += columns + gap
-        ax.set(xlim=(-gap, x), ylim=(-0.62 * length, 0.62 * length), aspect="equal")
-        ax.set_axis_off()
-
-    return _figure((7.4, 2.5), draw)
+    figure, (ax,) = subplots(7.4, 2.5)
+    x = 0.0
+    for name, (columns, rows, colour, sign) in tensors.items():
+        _outlined(ax, (x, -rows / 2, columns, rows), colour)
+        write(ax, x + columns / 2, rows / 2 + 0.06 * length, name)
+        write(ax, x + columns / 2, -rows / 2 - 0.06 * length, f"{rows}×{columns}")
+        write(ax, x + columns + gap / 2, 0, sign, size=12)
+        x += columns + gap
+    ax.set(xlim=(-gap, x), ylim=(-0.62 * length, 0.62 * length), aspect="equal")
+    ax.set_axis_off()
+    return figure
 
 
 def draw_score_blocks(ax: Axes, length: int, scores: str, block: int) -> None:
     """The score matrix: all in memory if `scores` is "stored", or else met a block at a time."""
     if scores == "stored":
-        _box(ax, (0, 0, length, length), Colour.ORANGE, "all in\nglobal\nmemory")
+        _outlined(ax, (0, 0, length, length), Colour.ORANGE, "all in\nglobal\nmemory")
         ax.set_title(f"Scores: {length**2 * 4 / 2**20:g} MiB a sequence")
     else:
         edges, thickness = range(block, length, block), min(0.6, 12 * block / length)
@@ -173,7 +173,7 @@ def draw_score_blocks(ax: Axes, length: int, scores: str, block: int) -> None:
         top, left = (length // block // parts * block for parts in (3, 2))
         ax.add_patch(Rectangle((0, top), left, block, color=Colour.SKY, lw=0))
         ax.add_patch(Rectangle((left, top), block, block, color=Colour.BLUE, zorder=3))
-        ax.set_title(f"One workgroup's {-(-length // block)} blocks")
+        ax.set_title(f"One workgroup's {ceil_div(length, block)} blocks")
     ax.set(xlim=(0, length), ylim=(length, 0), xlabel="key", ylabel="query", aspect="equal")
     ax.spines[:].set_visible(True)
 
@@ -192,6 +192,7 @@ def draw_slope(figure: Figure, x: np.ndarray, y: np.ndarray, slope: np.ndarray) 
         ax.grid()
 
 
+@styled()
 def plot_block(norm: str = "RMSNorm", activation: str = "swish") -> Figure:
     """A transformer of one block: the residual stream, and the two branches that add to it."""
     blue, orange, green, purple = SERIES[:4]
@@ -199,25 +200,23 @@ def plot_block(norm: str = "RMSNorm", activation: str = "swish") -> Figure:
         1.35: [(norm, green), ("matmul", blue), ("softmax\nand blend", orange), ("matmul", blue)],
         5.9: [(norm, green), ("matmul", blue), (activation, purple), ("matmul", blue)],
     }
-
-    def draw(ax: Axes) -> None:
-        line: dict[str, Any] = {"color": Colour.GREY, "zorder": 0}
-        ax.plot([0, 12], [0, 0], lw=3, **line)
-        _box(ax, (0, -0.3, 1.1, 0.6), Colour.GREY, "look up\ntokens", 7.5)
-        for (x, steps), title in zip(branches.items(), ["attention", "feed-forward"], strict=True):
-            ax.plot([x, x, x + 4.25, x + 4.25], [0, 1, 1, 0], lw=1.2, **line)
-            for at, (name, colour) in enumerate(steps):
-                _box(ax, (x + 0.13 + 1.01 * at, 0.7, 0.95, 0.6), colour, name, 7.5)
-            plus = {"boxstyle": "circle,pad=0.1", "fc": "white", "ec": Colour.GREY}
-            ax.text(x + 4.25, 0, "+", size=10, bbox=plus, **_CENTRED)
-            ax.text(x + 2.15, 1.5, title, **_CENTRED)
-        ax.text(3.5, -0.27, "the residual stream: a row for each token  →", **_CENTRED)
-        _box(ax, (10.5, -0.3, 0.95, 0.6), green, norm, 7.5)
-        _box(ax, (11.51, -0.3, 0.95, 0.6), blue, "matmul:\nlogits", 7.5)
-        ax.set(xlim=(-0.03, 12.5), ylim=(-0.5, 1.7))
-        ax.set_axis_off()
-
-    return _figure((8.6, 1.6), draw)
+    figure, (ax,) = subplots(8.6, 1.6)
+    line: dict[str, Any] = {"color": Colour.GREY, "zorder": 0}
+    ax.plot([0, 12], [0, 0], lw=3, **line)
+    _outlined(ax, (0, -0.3, 1.1, 0.6), Colour.GREY, "look up\ntokens", 7.5)
+    for (x, steps), title in zip(branches.items(), ["attention", "feed-forward"], strict=True):
+        ax.plot([x, x, x + 4.25, x + 4.25], [0, 1, 1, 0], lw=1.2, **line)
+        for at, (name, colour) in enumerate(steps):
+            _outlined(ax, (x + 0.13 + 1.01 * at, 0.7, 0.95, 0.6), colour, name, 7.5)
+        plus = {"boxstyle": "circle,pad=0.1", "fc": "white", "ec": Colour.GREY}
+        write(ax, x + 4.25, 0, "+", size=10, bbox=plus)
+        write(ax, x + 2.15, 1.5, title)
+    write(ax, 3.5, -0.27, "the residual stream: a row for each token  →")
+    _outlined(ax, (10.5, -0.3, 0.95, 0.6), green, norm, 7.5)
+    _outlined(ax, (11.51, -0.3, 0.95, 0.6), blue, "matmul:\nlogits", 7.5)
+    ax.set(xlim=(-0.03, 12.5), ylim=(-0.5, 1.7))
+    ax.set_axis_off()
+    return figure
 
 
 def draw_next_tokens(
@@ -234,20 +233,13 @@ def draw_next_tokens(
     ax.invert_yaxis()
 
 
-def _figure(size: tuple[float, float], draw: Callable[..., None], panels: int = 1) -> Figure:
-    with styled():
-        figure = Plot(size, layout="constrained")
-        draw(*figure.subplots(1, panels, squeeze=False)[0])
-    return figure
-
-
-def _box(ax: Axes, bounds: Sequence[float], colour: str, text: str = "", size: float = 8.5) -> None:
+def _outlined(
+    ax: Axes, bounds: Sequence[float], colour: str, text: str = "", size: float = 8.5
+) -> None:
     x, y, width, height = bounds
-    ax.add_patch(
-        Rectangle((x, y), width, height, color="white")
-    )  # It hides lines that pass behind.
-    ax.add_patch(Rectangle((x, y), width, height, fc=f"{colour}30", ec=colour))
-    ax.text(x + width / 2, y + height / 2, literal(text), size=size, **_CENTRED)
+    box(ax, x, y, width, height, "white")  # It hides lines that pass behind.
+    box(ax, x, y, width, height, f"{colour}30", ec=colour, lw=1)
+    write(ax, x + width / 2, y + height / 2, literal(text), size=size)
 
 
 def _amount(value: float) -> str:

@@ -1,7 +1,9 @@
 """The work behind `explore`: run one setting, and draw everything that depends only on it."""
 
 import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -132,11 +134,30 @@ class Stage:
         width = _PICTURE_WIDTH if has_panels or len(self.pictures) > 2 else _WHOLE_WIDTH / 2
         for number, picture in enumerate(self.pictures, 1):
             try:
-                image = Image.of(picture.figure(view.config, outcome.outputs, width))
+                with _closing_new_figures():
+                    figure = picture.figure(view.config, outcome.outputs, width)
+                image = Image.of(figure)
                 images["picture" if number == 1 else f"picture {number}"] = image
             except Exception as error:
-                view.problems += [f"The picture failed: {explain(error)}"] * has_run
+                if has_run:
+                    view.problems.append(f"The picture failed: {explain(error)}")
         return images
+
+
+@contextmanager
+def _closing_new_figures() -> Iterator[None]:
+    """pyplot would hold a figure for every move of a slider, and show each below the widget too."""
+
+    def open_figures() -> set[int]:
+        pyplot = sys.modules.get("matplotlib.pyplot")
+        return set(pyplot.get_fignums()) if pyplot else set()
+
+    before = open_figures()
+    try:
+        yield
+    finally:
+        for number in open_figures() - before:
+            sys.modules["matplotlib.pyplot"].close(number)
 
 
 def _panel(draw: Callable[[Axes], None]) -> Image:

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gpulab.checker.batch import WARP
-from gpulab.lab.diagram import arrow, canvas, write
-from gpulab.perf.style import Colour, Plot, styled
+from gpulab.lab.diagram import SECTOR_FLOATS, arrow, box, canvas, legend, matrix, subplots, write
+from gpulab.perf.style import Colour, styled
+from gpulab.words import counted
 
 __all__ = [
     "draw_busy_threads", "draw_halo", "draw_image", "draw_launches", "draw_outer_product",
@@ -30,7 +30,6 @@ __all__ = [
 
 # Light enough to write on. Inputs are blue and results orange throughout.
 _INPUT, _RESULT, _WEIGHT, _IDLE = "#b3ddf5", "#f7d48a", "#a6ddce", Colour.PALE
-_FLOATS_IN_A_SECTOR = 8
 
 
 def sample_image(side: int) -> np.ndarray:
@@ -78,11 +77,11 @@ def plot_memories() -> Figure:
         ax.add_patch(Rectangle((left, 0), 8.4, 4, fill=False, ec=Colour.GREY, ls="--"))
         write(ax, left + 4.2, -0.4, f"workgroup {number}")
         for thread in range(4):
-            _box(ax, left + 0.3 + 2 * thread, 0.3, 1.8, 1.2, _RESULT, f"thread {thread}")
+            box(ax, left + 0.3 + 2 * thread, 0.3, 1.8, 1.2, _RESULT, f"thread {thread}")
             arrow(ax, (left + 1.2 + 2 * thread, 1.5), (left + 1.2 + 2 * thread, 2.5), "<->")
-        _box(ax, left + 0.3, 2.5, 7.8, 1.2, _WEIGHT, "var<workgroup>")
+        box(ax, left + 0.3, 2.5, 7.8, 1.2, _WEIGHT, "var<workgroup>")
         arrow(ax, (left + 4.2, 4), (left + 4.2, 5.4), "<->")
-    _box(ax, 0, 5.4, 17.4, 1.3, _INPUT, "var<storage>")
+    box(ax, 0, 5.4, 17.4, 1.3, _INPUT, "var<storage>")
     for y, note in [
         (0.9, "Registers: one thread's own.\nHundreds of bytes, no wait."),
         (3.1, "Workgroup memory: one team's.\nTens of kilobytes, a short wait."),
@@ -102,9 +101,17 @@ def plot_barrier() -> Figure:
         for warp, start in enumerate(starts):
             reads = all_written if has_barrier else start + 2
             write(ax, -0.2, warp + 0.4, f"warp {warp}", ha="right")
-            _box(ax, start, warp, 2, 0.8, _RESULT, "writes")
-            _box(ax, start + 2, warp, reads - start - 2, 0.8, _IDLE, "waits" * (reads > start + 2))
-            _box(ax, reads, warp, 2.6, 0.8, _INPUT, "reads all")
+            box(ax, start, warp, 2, 0.8, _RESULT, "writes")
+            box(
+                ax,
+                start + 2,
+                warp,
+                reads - start - 2,
+                0.8,
+                _IDLE,
+                "waits" if reads > start + 2 else "",
+            )
+            box(ax, reads, warp, 2.6, 0.8, _INPUT, "reads all")
             if reads < all_written:
                 write(ax, reads + 2.7, warp + 0.4, "too soon!", ha="left", color=Colour.RED)
         if has_barrier:
@@ -121,7 +128,7 @@ def draw_halo(ax: Axes, tile: int, halo: int) -> None:
     colours = np.full((span, span), _INPUT)
     colours[halo:-halo, halo:-halo] = _RESULT
     colours[halo, halo] = Colour.INK
-    _grid(ax, 0, 0, colours)
+    matrix(ax, 0, 0, colours)
     ax.add_patch(Rectangle((0, 0), 2 * halo + 1, 2 * halo + 1, fill=False, ec=Colour.INK, lw=1.4))
     _legend(ax, {"tile": _RESULT, "halo": _INPUT, "one thread,\nin its square": Colour.INK})
     ax.set_title(f"{span**2:,} loads for {tile**2:,} pixels: {(span / tile) ** 2:.3g} each")
@@ -149,12 +156,12 @@ def _plot_rounds(values: Sequence[int], rounds: list[tuple[int, range]]) -> Figu
     """In each round, each of the cells adds the cell that lies `gap` to its right."""
     figure, (ax,) = canvas(7, 0.6 * (len(rounds) + 1))
     row = np.array(values)
-    _grid(ax, 0, 0, np.full((1, row.size), _INPUT), row)
+    matrix(ax, 0, 0, np.full((1, row.size), _INPUT), row)
     for number, (gap, cells) in enumerate(rounds, 1):
         top, colours = 2 * number, np.full((1, row.size), _IDLE)
         row[cells] += row[np.add(cells, gap)]
         colours[0, cells] = _RESULT
-        _grid(ax, 0, top, colours, row)
+        matrix(ax, 0, top, colours, row)
         for cell in cells:
             ax.plot([cell + 0.5] * 2, [top - 1, top], color=Colour.GREY, lw=0.7)
             ax.plot([cell + gap + 0.5, cell + 0.5], [top - 1, top], color=Colour.BLUE, lw=0.9)
@@ -193,18 +200,17 @@ def draw_launches(ax: Axes, length: int, block: int) -> None:
     ax.invert_yaxis()
 
 
+@styled()
 def plot_errors(lengths: Sequence[int], errors: Mapping[str, Sequence[float]]) -> Figure:
     """The relative error of each way of summing, against the length of the sum."""
-    with styled():
-        figure = Plot((5, 2.6), layout="constrained")
-        ax = figure.subplots()
-        for marker, (name, error) in zip(itertools.cycle("os"), errors.items()):
-            ax.loglog(lengths, error, marker=marker, label=name)
-        ax.set(xlabel="elements added", ylabel="relative error")
-        ax.xaxis.set_major_formatter("{x:,.0f}")
-        ax.yaxis.set_major_formatter("{x:.0e}")
-        ax.minorticks_off()
-        ax.legend()
+    figure, (ax,) = subplots(5, 2.6)
+    for marker, (name, error) in zip(itertools.cycle("os"), errors.items()):
+        ax.loglog(lengths, error, marker=marker, label=name)
+    ax.set(xlabel="elements added", ylabel="relative error")
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.yaxis.set_major_formatter("{x:.0e}")
+    ax.minorticks_off()
+    ax.legend()
     return figure
 
 
@@ -227,9 +233,9 @@ def draw_warp_loads(ax: Axes, kernel: str, workgroup_size: tuple[int, int]) -> N
     along_x = min(x, WARP)
     along_y = min(y, WARP // along_x)
     rows, columns = (along_x, along_y) if kernel == "naive" else (along_y, along_x)
-    sectors = math.ceil(columns / _FLOATS_IN_A_SECTOR)
+    sectors = math.ceil(columns / SECTOR_FLOATS)
     a, b, c = (np.full(shape, _IDLE) for shape in ((WARP, 16), (8, WARP), (WARP, WARP)))
-    a[:rows, :_FLOATS_IN_A_SECTOR] = b[2, : sectors * _FLOATS_IN_A_SECTOR] = _INPUT
+    a[:rows, :SECTOR_FLOATS] = b[2, : sectors * SECTOR_FLOATS] = _INPUT
     a[:rows, 2] = b[2, :columns] = Colour.BLUE
     c[:rows, :columns] = Colour.ORANGE
     _product(ax, a, b, c)
@@ -283,7 +289,7 @@ def draw_outer_product(ax: Axes, thread_tile: int) -> None:
         write(ax, -1, i + 0.5, f"a{i}", size=7)
         write(ax, i + 0.5, -1, f"b{i}", size=7)
     _legend(ax, {"read from the tiles": _INPUT, "a thread's sums": _RESULT}, below=True)
-    ax.set_title(f"{2 * side} reads for {side**2} multiply-add{'s' * (side > 1)}")
+    ax.set_title(f"{2 * side} reads for {counted(side**2, 'multiply-add')}")
     ax.set(xlim=(-1.6, max(side, 8)), ylim=(max(side, 8), -1.6), aspect="equal")
     ax.set_axis_off()
 
@@ -294,8 +300,8 @@ def plot_pipeline(steps: int = 4) -> Figure:
     for top, name, period in ((0, "in turn", 2), (2.6, "pipelined", 1)):
         write(ax, -0.1, top + 0.95, name, ha="right", weight="bold")
         for step in range(steps):
-            _box(ax, step * period, top, 0.97, 0.9, _INPUT, f"fetch {step}")
-            _box(ax, step * period + 1, top + 1, 0.97, 0.9, _RESULT, f"multiply {step}")
+            box(ax, step * period, top, 0.97, 0.9, _INPUT, f"fetch {step}")
+            box(ax, step * period + 1, top + 1, 0.97, 0.9, _RESULT, f"multiply {step}")
     _time_axis(ax, 2 * steps, 5)
     ax.set(xlim=(-1.1, 2 * steps + 0.1), ylim=(5.8, -0.1))
     return figure
@@ -311,10 +317,10 @@ def plot_sliding(signal: Sequence[int], weights: Sequence[int]) -> Figure:
         taps = stride + dilation * np.arange(len(weights))
         under, made = np.full((1, len(signal)), _IDLE), np.full((1, outputs.size), _IDLE)
         under[0, taps], made[0, 1] = _INPUT, _RESULT
-        _grid(ax, 0, 0, under, signal)
-        _grid(ax, 0, 3.6, made, outputs)
+        matrix(ax, 0, 0, under, signal)
+        matrix(ax, 0, 3.6, made, outputs)
         for tap, weight in zip(taps, weights, strict=True):
-            _box(ax, tap + 0.05, 1.2, 0.9, 1, _WEIGHT, f"×{weight}")
+            box(ax, tap + 0.05, 1.2, 0.9, 1, _WEIGHT, f"×{weight}")
             arrow(ax, (tap + 0.5, 2.2), (1.5, 3.6), "-")
         for y, name in ((0.5, "x"), (1.7, "w"), (4.1, "y")):
             write(ax, -0.5, y, name)
@@ -330,7 +336,7 @@ def draw_taps(ax: Axes, weights: np.ndarray, stride: int, dilation: int) -> None
     colours, labels = np.full((side, side), _IDLE), np.full((side, side), "", object)
     colours[np.ix_(taps, taps)] = _WEIGHT
     labels[np.ix_(taps, taps)] = [[f"{w:.1g}".replace("0.", ".") for w in row] for row in weights]
-    _grid(ax, 0, 0, colours, labels)
+    matrix(ax, 0, 0, colours, labels)
     corners = np.arange(0, side - taps[-1], stride)
     ax.plot(*np.meshgrid(corners, corners), "o", ms=2.2, color=Colour.INK)
     ax.set_title("The filter; its corner visits each dot")
@@ -346,9 +352,9 @@ def plot_unfolding() -> Figure:
     pixels[:3, 1:] = b[:, 1] = _INPUT
     a[0], c[0, 1] = _WEIGHT, _RESULT
     for x, y, colours, labels in ((-9, -7, pixels, image), (0, -9.5, b, patches)):
-        _grid(ax, x, y, colours, labels)
-    _grid(ax, -9.5, 0, a)
-    _grid(ax, 0, 0, c)
+        matrix(ax, x, y, colours, labels)
+    matrix(ax, -9.5, 0, a)
+    matrix(ax, 0, 0, c)
     arrow(ax, (-4.6, -5), (-0.4, -5))
     write(ax, -2.5, -5.6, "unfold")
     write(ax, -9.9, -5, "the image", ha="right")
@@ -364,9 +370,9 @@ def plot_scatter_and_gather() -> Figure:
     figure, axes = canvas(8, 1.7, 2)
     titles = "Scatter: a thread for each window", "Gather: a thread for each pixel"
     for ax, title, scatters in zip(axes, titles, (True, False), strict=True):
-        _grid(ax, 0, 2.4, np.full((1, 7), _IDLE if scatters else _RESULT))
+        matrix(ax, 0, 2.4, np.full((1, 7), _IDLE if scatters else _RESULT))
         for window in range(3):
-            _box(ax, 2 * window + 1, 0, 1, 1, _RESULT if scatters else _IDLE)
+            box(ax, 2 * window + 1, 0, 1, 1, _RESULT if scatters else _IDLE)
             for pixel in range(2 * window, 2 * window + 3):
                 arrow(ax, (2 * window + 1.5, 1), (pixel + 0.5, 2.4))
         for pixel in (2, 4):
@@ -379,17 +385,6 @@ def plot_scatter_and_gather() -> Figure:
     return figure
 
 
-def _grid(ax: Axes, left: float, top: float, colours: np.ndarray, labels: Any = None) -> None:
-    """A matrix of unit squares."""
-    places = np.array([(left + x, top + y) for y, x in np.ndindex(colours.shape)], float)
-    squares = places[:, None] + np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
-    edge = 0.8 if max(colours.shape) <= 16 else 0.25
-    ax.add_collection(PolyCollection(list(squares), fc=colours.ravel(), ec="white", lw=edge))
-    if labels is not None:
-        for (x, y), label in zip(places + 0.5, np.ravel(labels), strict=True):
-            write(ax, x, y, str(label))
-
-
 def _product(
     ax: Axes, a: np.ndarray, b: np.ndarray, c: np.ndarray, names: Sequence[str] = "ABC"
 ) -> None:
@@ -397,16 +392,9 @@ def _product(
     gap = max(0.5, len(c) / 20)
     corners = (-a.shape[1] - gap, 0), (0, -len(b) - gap), (0, 0)
     for (left, top), colours, name in zip(corners, (a, b, c), names, strict=True):
-        _grid(ax, left, top, colours)
+        matrix(ax, left, top, colours)
         right, bottom = left + colours.shape[1], top + len(colours)
         write(ax, right - gap / 3, bottom - gap / 4, name, ha="right", va="bottom", size=10)
-
-
-def _box(
-    ax: Axes, left: float, top: float, width: float, height: float, colour: str, text: str = ""
-) -> None:
-    ax.add_patch(Rectangle((left, top), width, height, fc=colour, lw=0))
-    write(ax, left + width / 2, top + height / 2, text)
 
 
 def _time_axis(ax: Axes, length: float, y: float) -> None:
@@ -415,16 +403,14 @@ def _time_axis(ax: Axes, length: float, y: float) -> None:
 
 
 def _legend(ax: Axes, key: Mapping[str, str], below: bool = False) -> None:
-    handles = [Rectangle((0, 0), 1, 1, fc=colour, label=text) for text, colour in key.items()]
-    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
     if below:
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": len(key)}
-    place |= {"handlelength": 0.8, "handletextpad": 0.4, "columnspacing": 0.8, "borderpad": 0}
-    ax.legend(handles=handles, fontsize=7.5, borderaxespad=0.3, **place)
+        legend(ax, key, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=len(key))
+    else:
+        legend(ax, key, loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 def _fit(ax: Axes) -> None:
     """Show all that was drawn, in square cells, with the first row at the top."""
-    box = ax.dataLim.padded(0.2)
-    ax.set(xlim=(box.x0, box.x1), ylim=(box.y1, box.y0), aspect="equal")
+    drawn = ax.dataLim.padded(0.2)
+    ax.set(xlim=(drawn.x0, drawn.x1), ylim=(drawn.y1, drawn.y0), aspect="equal")
     ax.set_axis_off()

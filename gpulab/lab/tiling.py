@@ -5,9 +5,9 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from gpulab.errors import ArgumentError
+from gpulab.lab.diagram import box, legend
 from gpulab.ops import ladder
 from gpulab.ops.checks import whole_number
 from gpulab.perf.style import Colour, Plot, styled
@@ -47,51 +47,33 @@ def _draw(ax: Any, rung: ladder.Rung, m: int, n: int, k: int) -> None:
     gap = (max(m, n) + k) / 40
     start = -k - gap  # Of A across, and of B down.
 
-    def box(x: float, y: float, across: float, down: float, colour: str, **style: Any) -> None:
-        ax.add_patch(Rectangle((x, y), across, down, **{"fc": colour, "lw": 0, **style}))
-
     matrices = [
         ("A", start, 0, k, m, depth or k, rung.rows),
         ("B", 0, start, n, k, rung.columns, depth or k),
         ("C", 0, 0, n, m, rung.columns, rung.rows),
     ]
     for name, x, y, across, down, step_x, step_y in matrices:
-        box(x, y, across, down, Colour.PALE, ec=Colour.GREY, lw=0.6)
+        box(ax, x, y, across, down, Colour.PALE, ec=Colour.GREY, lw=0.6)
         if max(across / step_x, down / step_y) <= _MOST_GRID_LINES:
             thin = {"colors": "white", "lw": 0.7 if across / step_x <= 16 else 0.35, "zorder": 2}
             ax.vlines([x + at for at in range(step_x, across, step_x)], y, y + down, **thin)
             ax.hlines([y + at for at in range(step_y, down, step_y)], x, x + across, **thin)
         ax.text(x + across - gap / 2, y + down - gap / 2, name, ha="right", va="bottom", size=11)
 
-    box(start, top, k, height, Colour.SKY, alpha=0.45)
-    box(left, start, width, k, Colour.SKY, alpha=0.45)
+    box(ax, start, top, k, height, Colour.SKY, alpha=0.45)
+    box(ax, left, start, width, k, Colour.SKY, alpha=0.45)
     if depth:
         at, length = _second(k, depth)
-        box(start + at, top, length, height, Colour.BLUE)
-        box(left, start + at, width, length, Colour.BLUE)
-    box(left, top, width, height, Colour.ORANGE)
-    box(
-        left,
-        top,
-        min(block[1], width),
-        min(block[0], height),
-        Colour.INK,
-        ec=Colour.INK,
-        lw=1.2,
-        zorder=3,
-    )
+        box(ax, start + at, top, length, height, Colour.BLUE)
+        box(ax, left, start + at, width, length, Colour.BLUE)
+    box(ax, left, top, width, height, Colour.ORANGE)
+    one_thread = min(block[1], width), min(block[0], height)
+    box(ax, left, top, *one_thread, Colour.INK, ec=Colour.INK, lw=1.2, zorder=3)
 
-    key = [
-        (Colour.ORANGE, "one workgroup"),
-        (Colour.INK, "one thread"),
-        (Colour.SKY, "all it reads"),
-    ]
-    key += [(Colour.BLUE, "its tiles now")] * bool(depth)
-    handles = [Rectangle((0, 0), 1, 1, fc=colour, label=text) for colour, text in key]
-    ax.legend(
-        handles=handles, loc="upper left", fontsize=7.5, handlelength=0.8, handletextpad=0.4,
-        borderpad=0, borderaxespad=0.2,
-    )  # fmt: skip
+    key = {"one workgroup": Colour.ORANGE, "one thread": Colour.INK, "all it reads": Colour.SKY}
+    if depth:
+        key["its tiles now"] = Colour.BLUE
+    legend(ax, key, loc="upper left")
     threads = math.prod(rung.threads)
     reuse = 2 * rung.rows * rung.columns / (rung.rows + rung.columns) if depth else 1
     uses = "once" if reuse == 1 else f"{reuse:.3g} times"

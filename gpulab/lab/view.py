@@ -101,7 +101,7 @@ def verdict_html(view: View) -> str:
 
 
 def _remarks(view: View) -> str:
-    boxes = [box(Colour.BLUE, _preformatted(view.value))] * bool(view.value)
+    boxes = [box(Colour.BLUE, _preformatted(view.value))] if view.value else []
     for finding in view.findings[:_MOST_FINDINGS]:
         found = f"<b>The checker finds: {finding.kind}.</b> {_preformatted(finding.message)}"
         boxes.append(box(Colour.RED, found))

@@ -12,6 +12,7 @@ from pathlib import Path
 import filelock
 
 from gpulab.errors import ArgumentError
+from gpulab.files import write_whole
 from gpulab.paths import NOTEBOOKS
 
 _RECORD_VERSION = 1
@@ -95,7 +96,7 @@ class Workspace:
         return backup
 
     def _copy(self, name: str) -> str:
-        _write_whole(self.folder / name, (self.source / name).read_bytes())
+        write_whole(self.folder / name, (self.source / name).read_bytes())
         return _hash(self.source / name)
 
     @contextlib.contextmanager
@@ -107,7 +108,7 @@ class Workspace:
                 hashes = self._read_record()
                 yield hashes
                 record = {"version": _RECORD_VERSION, "copied": hashes}
-                _write_whole(self._record, json.dumps(record, indent=1).encode())
+                write_whole(self._record, json.dumps(record, indent=1).encode())
         except OSError as error:
             raise ArgumentError(
                 f"The lessons cannot be saved in {self.folder}: {error}. "
@@ -125,11 +126,3 @@ class Workspace:
 
 def _hash(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
-
-
-def _write_whole(file: Path, content: bytes) -> None:
-    """Write a file so that an interruption or a full disk cannot leave half of it."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{file.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(file)

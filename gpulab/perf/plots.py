@@ -34,6 +34,7 @@ _MOST_LABELLED_CELLS = 80
 _MOST_TICKS = 12
 _LOG_RATIO = 30  # Values that span more than this get a logarithmic axis.
 _CHARACTERS_PER_INCH = 13
+_LEGEND_MARK = 5  # The characters that a mark and its gaps are as wide as.
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def draw_panel(ax: Axes, panel: Panel, chart: Chart, current: Config | None = No
     rows = [row for row in panel.rows if held.items() <= row.config.items()]
     drawing = _Drawing(panel, chart, kind, names, _Points(rows, names, chart.metric), {})
     {"heatmap": _heat_map, "ranking": _ranking}.get(kind, _series)(ax, drawing)
-    notes = [panel.subtitle, describe(held), f"best {' and '.join(free)}" * bool(free)]
+    notes = [panel.subtitle, describe(held), f"best {' and '.join(free)}" if free else ""]
     _heading(ax, panel, "; ".join(filter(None, notes)))
     return Marker(
         ax, drawing, {name: current[name] for name in hidden if current and name in current}
@@ -167,13 +168,12 @@ class _Points:
     def ranked(self) -> list[tuple]:
         return sorted(self.values, key=self.values.__getitem__, reverse=self.is_rate)
 
-    def spread(self, key: tuple) -> tuple[float, float]:
-        """How far the quartiles lie below and above the value."""
+    def quartiles(self, key: tuple) -> np.ndarray:
+        """The two quartiles, in the value's unit."""
         timing, value = self.rows[key].timing, self.values[key]
         assert timing is not None
         ratios = np.array([timing.low, timing.high]) / timing.median
-        low, high = sorted(value / ratios if self.is_rate else value * ratios)
-        return max(value - low, 0), max(high - value, 0)
+        return value / ratios if self.is_rate else value * ratios
 
 
 @dataclass
@@ -192,62 +192,79 @@ class _Drawing:
 
 def _series(ax: Axes, drawing: _Drawing) -> None:
     """Along the first parameter, with a line or a set of bars for each value of the second."""
-    space, names, points = drawing.panel.space, drawing.names, drawing.points
+    space, names = drawing.panel.space, drawing.names
     xs = space[names[0]]
     groups = [(value,) for value in space[names[1]]] if len(names) > 1 else [()]
-    width = 0.8 / len(groups)
-    values = list(points.values.values())
-    is_log = bool(values) and max(values) > _LOG_RATIO * min(values)
-    for number, group in enumerate(groups):
-        colour = SERIES[number % len(SERIES)] if group else drawing.colour
-        name = literal(f"{names[1]}={label(group[0])}") if group else None
-        shift = (number - (len(groups) - 1) / 2) * width
-        keys = {(x, *group): at + shift * (drawing.kind == "bars") for at, x in enumerate(xs)}
-        timed = [key for key in keys if key in points.values]
-        at, heights = [keys[key] for key in timed], [points.values[key] for key in timed]
-        if drawing.kind == "bars":
-            ax.bar(at, heights, width * 0.92, color=colour, label=name)
-        else:
-            ax.plot(at, heights, marker="osD^vP"[number % 6], ms=4.5, color=colour, label=name)
-        spreads = np.array([points.spread(key) for key in timed]).reshape(-1, 2)
-        ax.vlines(
-            at,
-            heights - spreads[:, 0],
-            heights + spreads[:, 1],
-            colour if drawing.kind == "lines" else Colour.INK,
-            lw=1,
-            alpha=0.6,
-        )
-        for key, x in keys.items():
-            if key in points.values:
-                drawing.places[key] = x, points.values[key]
-                if len(xs) <= 8 and (
-                    not group or (drawing.kind == "bars" and len(xs) * len(groups) <= 10)
-                ):
-                    above: Any = {"xytext": (0, 8), "textcoords": "offset points", "ha": "center"}
-                    ax.annotate(
-                        three_digits(points.values[key]), drawing.places[key], **above, size=8
-                    )
-            elif key in points.rows:
-                place = xs.index(key[0]) + shift / 2
-                text = _status_style(points.rows[key])
-                text.update(va="bottom", rotation=90)
-                ax.text(place, 0.03, **text, ha="center", transform=ax.get_xaxis_transform())
+    marks = [_one_series(ax, drawing, xs, groups, number) for number in range(len(groups))]
+    _value_axis(ax, drawing.points, headroom=1.25 if len(groups) == 1 else 1.45)
+    ax.set_xlim(-0.6, len(xs) - 0.4)
+    _ticks(ax, "x", drawing, names[0])
+    if len(groups) > 1:
+        _legend(ax, marks, names[1], space[names[1]])
 
-    if is_log:
-        ax.set_yscale("log")
-        ax.set_ylim(min(values) / 2, max(values) * (max(values) / min(values)) ** 0.25)
+
+def _one_series(
+    ax: Axes, drawing: _Drawing, xs: list[Any], groups: list[tuple], number: int
+) -> Any:
+    """Draw the points of one of the groups, and return what stands for it in a legend."""
+    points, group, is_bars = drawing.points, groups[number], drawing.kind == "bars"
+    colour = SERIES[number % len(SERIES)] if group else drawing.colour
+    width = 0.8 / len(groups)
+    shift = (number - (len(groups) - 1) / 2) * width  # Bars stand side by side.
+    has_room = len(xs) <= 8 and (not group or (is_bars and len(xs) * len(groups) <= 10))
+
+    across, heights = [], []
+    for at, key in enumerate((x, *group) for x in xs):
+        if key in points.values:
+            x, y = drawing.places[key] = at + shift if is_bars else at, points.values[key]
+            across.append(x)
+            heights.append(y)
+            low, high = points.quartiles(key)
+            ax.vlines(x, low, high, Colour.INK if is_bars else colour, lw=1, alpha=0.6)
+            if has_room:
+                ax.annotate(
+                    three_digits(y), (x, y), (0, 8), textcoords="offset points", ha="center", size=8
+                )
+        elif key in points.rows:
+            status: dict[str, Any] = _status_style(points.rows[key]) | {
+                "va": "bottom",
+                "rotation": 90,
+            }
+            ax.text(at + shift / 2, 0.03, **status, ha="center", transform=ax.get_xaxis_transform())
+    if is_bars:
+        ax.bar(across, heights, width * 0.92, color=colour)
+        return Rectangle((0, 0), 1, 1, color=colour)
+    return ax.plot(across, heights, marker="osD^vP"[number % 6], ms=4.5, color=colour)[0]
+
+
+def _value_axis(ax: Axes, points: _Points, headroom: float) -> None:
+    low, high = min(points.values.values(), default=1), max(points.values.values(), default=1)
+    if high > _LOG_RATIO * low:
+        ax.set(yscale="log", ylim=(low / 2, high * (high / low) ** 0.25))
+        ax.set_ylabel(f"{points.label}, log scale")
         ax.yaxis.set_major_locator(LogLocator(numticks=6))
         ax.yaxis.set_minor_locator(NullLocator())
     else:
-        ax.set_ylim(0, max(values, default=1) * (1.25 if len(groups) == 1 else 1.45))
+        ax.set(ylim=(0, high * headroom), ylabel=points.label)
         ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
-    ax.set(xlim=(-0.6, len(xs) - 0.4), ylabel=points.label + ", log scale" * is_log)
     ax.grid(axis="y")
-    _ticks(ax, "x", drawing, names[0])
-    if len(groups) > 1:
-        ax.legend(loc="upper right", ncols=min(len(groups), 3), borderaxespad=0, columnspacing=1)
+
+
+def _legend(ax: Axes, marks: list[Any], name: str, values: list[Any]) -> None:
+    """As many to a line as fit. Where three would not, only the first names the parameter."""
+
+    def fits(texts: list[str], columns: int) -> bool:
+        longest = sorted(map(len, texts))[-columns:]
+        return sum(longest) + _LEGEND_MARK * columns <= _line_length(ax) + _LEGEND_MARK
+
+    texts, columns = [f"{name}={label(value)}" for value in values], min(len(values), 3)
+    if not fits(texts, columns):
+        texts[1:] = map(label, values[1:])
+    while columns > 1 and not fits(texts, columns):
+        columns -= 1
+    place: Any = {"loc": "upper right", "borderaxespad": 0, "columnspacing": 1}
+    ax.legend(marks, map(literal, texts), ncols=columns, **place)
 
 
 def _status_style(row: Row) -> dict[str, Any]:
@@ -303,7 +320,7 @@ def _ranking(ax: Axes, drawing: _Drawing) -> None:
     names = [f"{', '.join(map(label, key))}  (#{ranked.index(key) + 1})" for key in keys]
     ax.set_yticks(range(len(keys)), map(literal, names), size=7.5)
     failed = len(points.rows) - len(ranked)
-    ax.set_xlabel(points.label + f"; {failed} not ok, not shown" * bool(failed))
+    ax.set_xlabel(f"{points.label}; {failed} not ok, not shown" if failed else points.label)
     ax.set_ylabel(literal(textwrap.fill(", ".join(drawing.names), 32)))
     ax.margins(x=0.15, y=0.02)
     ax.invert_yaxis()

@@ -18,6 +18,7 @@ from gpulab.perf.timing import (
     require_function,
 )
 from gpulab.perf.units import format_time, three_digits, time_unit
+from gpulab.words import counted
 
 __all__ = ["KernelTime", "Profile", "profile"]
 
@@ -74,7 +75,7 @@ class Profile:
         if not self.rows:
             return "No kernel was launched."
         return (
-            f"{format_time(self.seconds)} in {self.launches:,} launch{'es' * (self.launches > 1)} "
+            f"{format_time(self.seconds)} in {counted(self.launches, 'launch', 'launches')} "
             f"({describe_clock(self.clock)}) on {describe_device(self.device, self.is_software)}"
         )
 

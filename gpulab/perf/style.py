@@ -1,7 +1,8 @@
 """The look that gpulab's plots share, in colours that colour-blind readers can tell apart."""
 
 import io
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
@@ -60,9 +61,11 @@ def use_style() -> None:
     matplotlib.rcParams.update(_STYLE)
 
 
-def styled() -> AbstractContextManager[None]:
-    """`with styled():` does the same for the plots that are made inside it."""
-    return matplotlib.rc_context(_STYLE)
+@contextmanager
+def styled() -> Iterator[None]:
+    """The same for the plots made inside `with styled():`, or by a function under `@styled()`."""
+    with matplotlib.rc_context(_STYLE):
+        yield
 
 
 class Plot(Figure):

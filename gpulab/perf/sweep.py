@@ -12,7 +12,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from gpulab.errors import ArgumentError, ArgumentTypeError
-from gpulab.files import read_text
+from gpulab.files import read_text, writing
 from gpulab.paths import NOTEBOOKS
 from gpulab.perf.compare import Tolerance
 from gpulab.perf.plots import Chart, Panel, draw_note, draw_panel
@@ -101,10 +101,8 @@ class Sweep:
         record["space"] = panel.space
         rows = ",\n".join(f"  {json.dumps(asdict(row))}" for row in panel.rows)
         fields = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in record.items())
-        try:
-            Path(path).write_text(f'{{\n{fields} "rows": [\n{rows}\n ]\n}}\n', encoding="utf-8")
-        except OSError as error:
-            raise ArgumentError(f"Cannot write {path}: {error.strerror}.") from error
+        with writing(path) as file:
+            file.write_text(f'{{\n{fields} "rows": [\n{rows}\n ]\n}}\n', encoding="utf-8")
 
     def plot(
         self,
@@ -151,7 +149,7 @@ class Sweep:
         table, best = [[*self.space, "time", ""]], self.best
         for row in self.rows:
             time = format_time(row.timing.median) if row.timing else row.status
-            notes = [row.rate, "best" * (row is best), row.message.partition("\n")[0]]
+            notes = [row.rate, "best" if row is best else "", row.message.partition("\n")[0]]
             table.append([*map(label, row.config.values()), time, "  ".join(filter(None, notes))])
         return table
 

@@ -54,7 +54,7 @@ class Row:
         if self.timing is None:
             return f"{describe(self.config)}: {self.status}. {self.message}".rstrip()
         rate = self.rate and f" ({self.rate})"
-        where = " on a software adapter" * self.timing.is_software
+        where = " on a software adapter" if self.timing.is_software else ""
         return f"{describe(self.config)}: {format_time(self.timing.median)}{rate}{where}"
 
 

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from gpulab.errors import DeviceError, LimitError
-from gpulab.ports.launch import Launch, Shape
+from gpulab.ports.launch import Launch
 from gpulab.ports.port import Job
 from gpulab.ports.program import Program, render
 from gpulab.ports.signature import Signature
+from gpulab.runtime.array import Shape
 from gpulab.runtime.template import shipped
 
 COMPILED_KERNELS_KEPT = 256

@@ -8,9 +8,11 @@ import numpy as np
 
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
 from gpulab.ops.checks import broadcast_shapes
-from gpulab.ports.launch import Launch, Shape, blocks_to_cover, whole_number, whole_numbers
+from gpulab.ports.launch import Launch, whole_number, whole_numbers
 from gpulab.ports.port import Options, Port
 from gpulab.ports.program import Program, render
+from gpulab.rounding import ceil_div
+from gpulab.runtime.array import Shape
 from gpulab.runtime.template import shipped
 
 # The largest block in CUDA and in Metal. An OpenCL device's own limit is checked at launch.
@@ -86,10 +88,10 @@ class Matmul(Port):
             )
         sizes = {"m": m, "n": n, "k": k}
         if options["tensor_cores"]:
-            blocks = blocks_to_cover(m, WMMA["tile"]) * blocks_to_cover(n, WMMA["tile"])
+            blocks = ceil_div(m, WMMA["tile"]) * ceil_div(n, WMMA["tile"])
             return Launch(WMMA["threads"], blocks, _wmma_shared_bytes(options), (m, n), sizes)
         tile = options["tile"]
-        grid = (blocks_to_cover(n, tile), blocks_to_cover(m, tile))
+        grid = (ceil_div(n, tile), ceil_div(m, tile))
         return Launch((tile, tile), grid, 2 * 4 * tile * (tile + options["padding"]), (m, n), sizes)
 
     def stage(self, arrays: Sequence[np.ndarray], options: Options) -> list[np.ndarray]:
@@ -176,7 +178,7 @@ class Conv2d(Port):
             "out_width": out_width,
         }
         shape, block = (batch, filters, out_height, out_width), options["workgroup_size"]
-        return Launch(block, blocks_to_cover(math.prod(shape), block), 0, shape, sizes)
+        return Launch(block, ceil_div(math.prod(shape), block), 0, shape, sizes)
 
 
 class Elementwise(Port):
@@ -205,7 +207,7 @@ class Elementwise(Port):
         self.expect_inputs(shapes, *(["x", "y"] if self.name in BINARY else ["x"]))
         shape = broadcast_shapes(self.name, *shapes)
         block = options["workgroup_size"]
-        grid = blocks_to_cover(math.prod(shape), block * options["vector_width"])
+        grid = ceil_div(math.prod(shape), block * options["vector_width"])
         return Launch(block, grid, output_shape=shape)
 
     def stage(self, arrays: Sequence[np.ndarray], options: Options) -> list[np.ndarray]:

@@ -14,8 +14,9 @@ import numpy as np
 
 from gpulab.errors import DeviceError, MissingExtraError, OutOfMemoryError, ShaderError
 from gpulab.ports.backend import NativeBackend
-from gpulab.ports.launch import Launch, Shape
+from gpulab.ports.launch import Launch
 from gpulab.ports.program import Program
+from gpulab.runtime.array import Shape
 
 _CRT_HEADER = "crt/mma.h"
 _INSTALL = 'Install the `cuda` extra: pip install ".[cuda]" in the gpulab folder.'

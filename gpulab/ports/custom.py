@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gpulab.errors import ArgumentError, ArgumentTypeError
-from gpulab.ports.launch import Launch, Shape
+from gpulab.ports.launch import Launch
 from gpulab.ports.port import Options, Port
 from gpulab.ports.program import DIALECTS, Program, render
+from gpulab.runtime.array import Shape
 
 _RESERVED = {"backend", *DIALECTS["cuda"]}
 

@@ -6,8 +6,7 @@ from numbers import Integral
 from typing import Any
 
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
-
-Shape = tuple[int, ...]
+from gpulab.runtime.array import Shape
 
 INT_MAX = 2**31 - 1
 
@@ -25,11 +24,6 @@ def whole_numbers(what: str, value: Any, low: int, high: int = INT_MAX) -> Shape
     """One whole number, or a tuple or list of them, as a tuple."""
     values = value if isinstance(value, tuple | list) else [value]
     return tuple(whole_number(what, each, low, high) for each in values)
-
-
-def blocks_to_cover(items: int, per_block: int) -> int:
-    """How many blocks it takes to leave no item out."""
-    return (items + per_block - 1) // per_block
 
 
 @dataclass(init=False)

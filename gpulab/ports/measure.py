@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gpulab.ports.backend import Backend
-from gpulab.ports.launch import Shape
 from gpulab.ports.port import Job
+from gpulab.runtime.array import Shape
 
 # A batch lasts long enough that the one wait at its end hardly counts.
 BATCH_SECONDS = 0.01

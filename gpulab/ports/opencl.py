@@ -10,8 +10,9 @@ import numpy as np
 
 from gpulab.errors import DeviceError, Error, LimitError, MissingExtraError, OutOfMemoryError
 from gpulab.ports.backend import NativeBackend
-from gpulab.ports.launch import INT_MAX, Launch, Shape
+from gpulab.ports.launch import INT_MAX, Launch
 from gpulab.ports.program import Program
+from gpulab.runtime.array import Shape
 
 
 class OpenCL(NativeBackend):

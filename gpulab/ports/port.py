@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
-from gpulab.ports.launch import Launch, Shape
+from gpulab.ports.launch import Launch
 from gpulab.ports.program import Program
+from gpulab.runtime.array import Shape
 
 Options = dict[str, Any]
 

@@ -10,8 +10,8 @@ from gpulab.core.creation import tensor
 from gpulab.core.tensor import Tensor
 from gpulab.errors import ArgumentError
 from gpulab.ports.backend import Backend
-from gpulab.ports.launch import Shape
 from gpulab.ports.port import Job, Options
+from gpulab.runtime.array import Shape
 from gpulab.runtime.device import device, sync
 from gpulab.runtime.kernel import builtin
 

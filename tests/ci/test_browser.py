@@ -15,11 +15,7 @@ from gpulab import course
 
 PATIENCE = 180_000  # Milliseconds. CI's cores are few and shared.
 EXERCISE = course.find("to_celsius")
-# Every cell stays in the page, and no offer of news covers one.
-SETTINGS = {
-    "notebook-extension/tracker": '{"windowingMode": "none"}',
-    "apputils-extension/notification": '{"fetchNews": "false"}',
-}
+SETTINGS = {"notebook-extension/tracker": '{"windowingMode": "none"}'}  # Every cell is in the page.
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +86,7 @@ def test_the_lesson_runs_without_an_error(page):
     expect(outputs.filter(has_text="threads agree with NumPy")).to_have_count(1)
     assert not page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
     assert not outputs.filter(has_text="javascript error").count()
+    assert not page.get_by_text("official Jupyter news").count()
 
 
 def test_wgsl_is_highlighted(page):

@@ -1,10 +1,14 @@
 """Long use leaves memory flat, and larger problems cost only what their work does."""
 
+import cProfile
 import gc
+import pstats
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import matplotlib.pyplot as plt
+import numpy as np
 import psutil
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
@@ -63,18 +67,31 @@ def test_2_000_edits_of_one_cell():
 
 
 def test_500_slider_moves():
+    """There are more settings than the widget keeps pictures for, so it never stops drawing."""
     a = gl.randn((24, 24), seed=0)
+
+    def with_pyplot(tile, shade):
+        figure, ax = plt.subplots(figsize=(1, 1))
+        ax.bar(tile, shade)
+        return figure
+
     widget = gl.explore(
-        lambda tile: gl.matmul(a, a, kernel="tiled", tile=tile),
-        {"tile": [2, 4, 8, 16, 64]},
+        lambda tile, shade: gl.matmul(a, a, kernel="tiled", tile=tile),
+        {"tile": [2, 4, 8, 16, 64], "shade": range(17)},
         reference=a.numpy() @ a.numpy(),
+        picture=with_pyplot,
+        seconds=0,
+        over="tile",
+        result=False,
+        error=False,
     )
 
     def step(i):
         tile = 2 ** (1 + i % 4) if i % 7 else 64
-        assert widget.set(tile=tile).status == ("illegal" if tile == 64 else "ok")
+        view = widget.set(tile=tile, shade=i % 17)
+        assert view.status == ("illegal" if tile == 64 else "ok") and "picture" in view.images
 
-    assert_flat(step, 500, 50)
+    assert_flat(step, 500, 120)
 
 
 def test_random_programs_on_threads_that_switch_often():
@@ -87,7 +104,7 @@ def test_random_programs_on_threads_that_switch_often():
         sys.setswitchinterval(interval)
 
 
-@pytest.mark.parametrize(
+each_work = pytest.mark.parametrize(
     "work",
     [
         lambda x, w: x @ w,
@@ -99,6 +116,9 @@ def test_random_programs_on_threads_that_switch_often():
     ],
     ids=["matmul", "norm", "softmax", "convolution"],
 )
+
+
+@each_work
 def test_ten_times_the_size_takes_ten_times_the_memory_and_no_more_launches(work):
     def cost(rows):
         x, w = (gl.randn(shape, seed=0, requires_grad=True) for shape in [(rows, 64), (64, 64)])
@@ -109,3 +129,22 @@ def test_ten_times_the_size_takes_ten_times_the_memory_and_no_more_launches(work
     (small_bytes, small_launches), (large_bytes, large_launches) = cost(1000), cost(10_000)
     assert large_bytes < 12 * small_bytes
     assert large_launches <= small_launches + 3  # A longer sum may take one more pass.
+
+
+@each_work
+def test_ten_times_the_size_takes_ten_times_the_work(work):
+    """Counted rather than timed: accesses and sectors on the device, and calls on the host."""
+
+    def cost(rows):
+        x, w = (gl.randn(shape, seed=0, requires_grad=True) for shape in [(rows, 64), (64, 64)])
+        counts = gl.check(lambda: work(x, w).sum().backward()).counts
+        with cProfile.Profile() as host:
+            work(x, w).sum().backward()
+        accesses = sum(
+            n for name, n in asdict(counts).items() if name.endswith(("loads", "stores"))
+        )
+        return np.array([accesses, counts.global_sectors, pstats.Stats(host).total_calls])
+
+    cost(64), cost(640)  # Compiles.
+    small, large = cost(64), cost(640)
+    assert small.sum() < large.sum() and (large <= 12 * small).all(), large / small

@@ -12,6 +12,7 @@ from gpulab.core.functions import conv2d, matmul
 from gpulab.core.tensor import Tensor
 from gpulab.ops.ladder import RUNGS
 from gpulab.perf.sweep import Sweep, sweep
+from gpulab.rounding import ceil_div
 from gpulab.runtime.kernel import builtin
 
 __all__ = ["SWEEPS"]
@@ -80,8 +81,8 @@ def _sums(quick: bool, space: dict[str, list]) -> Sweep:
         shader = "lessons/block_sum" if combine == "tree" else "lessons/block_sum_subgroups"
         kernel, x = builtin(shader, workgroup_size=workgroup_size, items=items), whole
         while x.size > 1:
-            blocks = -(-x.size // (workgroup_size * items))
-            grid = min(blocks, _GRID_WIDTH), -(-blocks // _GRID_WIDTH)
+            blocks = ceil_div(x.size, workgroup_size * items)
+            grid = min(blocks, _GRID_WIDTH), ceil_div(blocks, _GRID_WIDTH)
             x = kernel(x, empty(blocks), n=x.size, workgroups=grid)
         return x
 
