@@ -215,3 +215,19 @@ def test_a_keyword_may_be_for_the_op_alone():
             return {"beta": 2 * self.betas[0]}
 
     assert_close(Doubled(betas=[0.0], note="mine")(gl.ones(3)), np.full(3, 0.5))
+
+
+def test_a_subclass_may_use_any_private_name():
+    class Mine(Cube):
+        _forward = _backward = _launch = _attributes = _keywords = "mine"
+
+    assert gl.gradcheck(Mine(), gl.randn(3, seed=0))
+
+
+def test_an_op_needs_an_output():
+    class Nothing(Cube):
+        def output_shape(self, shape):
+            return []
+
+    with pytest.raises(gl.Error, match="Nothing gives 0 shapes"):
+        Nothing()(gl.ones(3))

@@ -91,6 +91,29 @@ def test_bad_keys(key, error, words):
     assert isinstance(caught.value, gl.Error)
 
 
+def test_ragged_and_huge_indices_are_refused(place):
+    x = gl.zeros(4, device=place)
+    with pytest.raises(gl.Error, match="ragged"):
+        x[[[0], [0, 1]]]
+    with pytest.raises(IndexError, match=str(2**64 - 1)):
+        x[np.array([2**64 - 1], np.uint64)]
+
+
+def test_any_part_of_a_mask_is_a_mask(place):
+    mask = gl.tensor(np.eye(3), device=place) > 0
+    for key in (np.s_[:2], [2, 0], np.s_[:, [2, 0]]):
+        want = np.eye(3, dtype=bool)[key]
+        assert (mask[key] - 2).tolist() == (want - 2).tolist()
+        assert (~mask[key]).tolist() == (~want).tolist()
+
+
+def test_gathering_columns_holds_two_copies_at_most():
+    x = gl.randn((256, 64), seed=0, requires_grad=True)
+    before = gl.memory_info(reset_peak=True).allocated
+    x[:, list(range(64))]
+    assert gl.memory_info().peak - before < 2.1 * x.nbytes
+
+
 def test_a_mask_is_not_mistaken_for_indices():
     x = gl.randn((3, 4), seed=0)
     with pytest.raises(TypeError, match=r"gl\.where"):

@@ -135,6 +135,8 @@ def test_uniform_layout():
     }
     kernel = single(body, declarations)
     assert kernel(gl.zeros(10), **fields, threads=1).tolist() == [1, 2, 3, -4, 5, 6, 7, 8, -9, 10]
+    with pytest.raises(TypeError, match=r"inner \(Inner\) has no value"):
+        kernel(gl.zeros(10), **{k: v for k, v in fields.items() if k != "inner"}, threads=1)
     with pytest.raises(ValueError, match=r"v .* takes 3 values, not 2"):
         kernel(gl.zeros(10), **fields | {"v": (1, 2)}, threads=1)
 

@@ -62,6 +62,8 @@ def test_unusual_settings(config, rng):
     ("config", "error", "words"),
     [
         ({"kernel": "fast"}, ValueError, "no kernel 'fast'.*naive"),
+        ({"kernel": ["naive"]}, ValueError, "no kernel"),
+        ({"kernel": "tiled", "workgroup_size": np.array([16, 16])}, gl.LimitError, "256 threads"),
         ({"kernel": "naive", "tile": 8}, TypeError, "no setting tile"),
         ({"kernel": "tiled", "tile": 64}, gl.LimitError, "4096 threads"),
         ({"kernel": "tiled", "tile": 0}, gl.LimitError, "at least 1"),

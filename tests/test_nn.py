@@ -123,3 +123,11 @@ def test_parameters_are_found_once():
     model.layers, model.named, model.loop = [shared, nn.LayerNorm(3)], {"again": shared}, model
     model.last_output = shared(gl.ones(2))
     assert [p.shape for p in model.parameters()] == [(3, 2), (3,), (3,), (3,)]
+
+
+@pytest.mark.parametrize("optimizer", [nn.SGD, nn.AdamW])
+def test_an_empty_parameter_does_not_stop_the_others(optimizer, place):
+    empty, other = (gl.ones(shape, device=place, requires_grad=True) for shape in [(0, 3), 2])
+    (empty.sum() + other.sum()).backward()
+    optimizer([empty, other], lr=0.5).step()
+    np.testing.assert_allclose(other, 0.5, atol=0.01)

@@ -227,6 +227,11 @@ def test_running_out_of_memory_is_an_error(monkeypatch):
     assert (kept + 1).tolist() == [2] * 4
 
 
+def test_the_class_points_to_the_function():
+    with pytest.raises(TypeError, match=r"gl\.tensor"):
+        gl.Tensor([1, 2])
+
+
 def test_importing_is_light():
     script = (
         "import sys, gpulab; from gpulab.runtime import device;"

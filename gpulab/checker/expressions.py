@@ -83,7 +83,7 @@ class Evaluator(abc.ABC):
         if isinstance(node, syntax.Alias):
             return self.resolve(node.type, {})
         if isinstance(node, syntax.Struct):
-            return lay_out([self._struct_member(member) for member in node.members])
+            return lay_out(node.name, [self._struct_member(member) for member in node.members])
         if node.name in SCALARS:
             return Numeric(SCALARS[node.name])
         inner = self.resolve(node.template[0], scope) if node.template else None

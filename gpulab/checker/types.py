@@ -1,5 +1,7 @@
 """What the simulator needs to know of types, beyond their layout in runtime/layout.py."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpulab.runtime.layout import ArrayType, StructType, Type
@@ -18,7 +20,7 @@ def fitted(type: Type, nbytes: int) -> Type:
         name, (offset, last) = list(type.members.items())[-1]
         last = fitted(last, nbytes - offset)
         members = type.members | {name: (offset, last)}
-        return StructType(members, offset + last.size, type.align, type.narrowest)
+        return replace(type, members=members, size=offset + last.size)
     return type
 
 

@@ -59,7 +59,7 @@ def type_of(value: Value) -> Type:
     if isinstance(value, list):
         return ArrayType(type_of(value[0]), len(value))
     if isinstance(value, dict):
-        return lay_out([(name, type_of(part), None, None) for name, part in value.items()])
+        return lay_out("", [(name, type_of(part), None, None) for name, part in value.items()])
     return Numeric(value.dtype, value.shape[:-1])
 
 

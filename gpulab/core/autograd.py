@@ -89,7 +89,9 @@ def gradients(
     in_use = WeakSet(grad.storage for grad in upstream)  # Memory that someone else may hold.
     for node in nodes:
         if node.op is not None:
-            grads = _run(node, node.op, waiting, in_use)
+            grads = _run(node, node.op, waiting)
+            if node.op.may_share_gradients:
+                in_use.update(grad.storage for grad in grads if grad is not None)
             if not retain_graph:
                 node.op.release()
             _send(grads, node.inputs, waiting)
@@ -98,8 +100,8 @@ def gradients(
     # Only the leaves' are left. A .grad may be changed in place, so each needs memory of its own.
     found = {}
     for (leaf, _), grad in waiting.items():
-        is_shared = grad.storage in in_use or grad.nbytes != grad.storage.nbytes
-        found[leaf] = clone(grad) if is_shared else grad
+        is_view = grad.nbytes < grad.storage.nbytes
+        found[leaf] = clone(grad) if is_view or grad.storage in in_use else grad
         in_use.add(grad.storage)
     return found
 
@@ -125,16 +127,13 @@ def _results_first(roots: Sequence[Edge]) -> list[Node]:
     return order
 
 
-def _run(node: Node, op: Op, waiting: Waiting, in_use: WeakSet) -> Sequence[Array | None]:
+def _run(node: Node, op: Op, waiting: Waiting) -> Sequence[Array | None]:
     """Turn the gradients that wait at a node's outputs into those of its inputs."""
     grads = [waiting.pop((node, output), None) for output in range(node.outputs)]
-    if not any(grads):
+    if all(grad is None for grad in grads):
         return [None] * len(node.inputs)
     results = op.backward(*grads)
-    results = [results] if isinstance(results, Array) else results
-    if op.keeps_gradients:
-        in_use.update(grad.storage for grad in results if grad is not None)
-    return results
+    return [results] if isinstance(results, Array) else results
 
 
 def _send(grads: Sequence[Array | None], edges: Sequence[Edge | None], waiting: Waiting) -> None:

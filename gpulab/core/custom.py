@@ -42,7 +42,7 @@ class CustomOp:
     num_inputs: int = 1
     name: str = "CustomOp"
     entry_point: str | None = None
-    _keywords: frozenset[str] = frozenset()
+    _given_keywords: frozenset[str] = frozenset()
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
@@ -51,7 +51,7 @@ class CustomOp:
         if inputs:
             raise ArgumentTypeError(f"Make the op first and then call it: {self.name}()(x).")
         vars(self).update(keywords)
-        self._keywords = frozenset(keywords)
+        self._given_keywords = frozenset(keywords)
 
     def output_shape(self, *shapes: tuple[int, ...]) -> Any:
         """The output's shape, or a list of shapes for several outputs."""
@@ -88,77 +88,87 @@ class CustomOp:
             raise ArgumentTypeError(
                 f"{self.name} takes {self.num_inputs} inputs, but got {len(inputs)}."
             )
-        op = UserOp(self.name, self._forward, self._backward)
+        op = UserOp(self.name, partial(_forward, self), partial(_backward, self))
         return apply(op, *(checked(self.name, x) for x in inputs))
 
-    def _forward(self, context: Context, *inputs: Tensor) -> Any:
-        outputs = self._empty_outputs(inputs)
-        if inputs[0].device == "cpu":
-            reference = partial(self._checked_reference, [y.shape for y in outputs])
-            on_cpu(reference, [x._array for x in inputs], *outputs)
-        else:
-            self._launch(inputs, outputs)
-        results = tuple(map(Tensor, outputs))
-        saved = self.save_for_backward(inputs, results)
-        context.save_for_backward(*([saved] if isinstance(saved, Tensor) else saved or ()))
-        return results if len(results) > 1 else results[0]
 
-    def _backward(self, context: Context, *grads: Tensor) -> Any:
-        return self.backward(context.saved_tensors, *grads)
+# The rest are not methods, so that a subclass is free to use any private name.
 
-    def _empty_outputs(self, inputs: tuple[Tensor, ...]) -> list[Array]:
-        """A list of shapes or of types makes several outputs. A single one serves them all."""
-        shapes = self.output_shape(*(x.shape for x in inputs))
-        dtypes = self.output_dtype(*(x.dtype for x in inputs))
-        if not isinstance(shapes, list):
-            shapes = [shapes] * (len(dtypes) if isinstance(dtypes, list) else 1)
-        if not isinstance(dtypes, list):
-            dtypes = [dtypes] * len(shapes)
-        if len(shapes) != len(dtypes):
-            raise ArgumentError(f"{self.name} gives {len(shapes)} shapes but {len(dtypes)} types.")
-        return [
-            inputs[0]._array.new(as_shape(self.name, shape), as_dtype(dtype))
-            for shape, dtype in zip(shapes, dtypes, strict=True)
-        ]
 
-    def _checked_reference(self, shapes: list[tuple[int, ...]], *arrays: Any) -> Any:
-        result = self.reference(*(array.copy() for array in arrays))
-        results = result if isinstance(result, tuple | list) and len(shapes) > 1 else [result]
-        if (given := [None if y is None else np.shape(y) for y in results]) != shapes:
-            raise ArgumentError(f"{self.name}: reference gave shapes {given}, not {shapes}.")
-        return result
+def _forward(op: CustomOp, context: Context, *inputs: Tensor) -> Any:
+    outputs = _empty_outputs(op, inputs)
+    if inputs[0].device == "cpu":
+        reference = partial(_checked_reference, op, [y.shape for y in outputs])
+        on_cpu(reference, [x._array for x in inputs], *outputs)
+    else:
+        _launch(op, inputs, outputs)
+    results = tuple(map(Tensor, outputs))
+    saved = op.save_for_backward(inputs, results)
+    context.save_for_backward(*([saved] if isinstance(saved, Tensor) else saved or ()))
+    return results if len(results) > 1 else results[0]
 
-    def _launch(self, inputs: tuple[Tensor, ...], outputs: list[Array]) -> None:
-        if not isinstance(getattr(self, "source", None), str):
-            raise ArgumentTypeError(f"{self.name} needs a `source` attribute with its WGSL.")
-        dtype = next((x.dtype for x in inputs if x.dtype.kind == "f"), inputs[0].dtype)
-        settings = self._attributes(_settings_of(self.source)) | {"scalar": WGSL_NAMES[dtype]}
-        values = {key: tuple(v) if isinstance(v, list) else v for key, v in settings.items()}
-        kernel = _kernel(self.name, self.source, self.entry_point, **values)
-        interface = kernel.compile(outputs[0].device).interface
 
-        uniforms = {"n": outputs[0].size} if "n" in interface.field_names else {}
-        own_uniforms = self.uniforms(*inputs) or {}
-        uniforms |= self._attributes(interface.field_names) | own_uniforms
-        self._warn_of_misspelling((_settings_of(self.source) | interface.field_names), own_uniforms)
-        workgroups = self.workgroups(*inputs)
-        if workgroups is None:
-            workgroups = _covering(outputs[0].shape, interface.workgroup_size)
-        kernel(*inputs, *outputs, **uniforms, workgroups=workgroups)
+def _backward(op: CustomOp, context: Context, *grads: Tensor) -> Any:
+    return op.backward(context.saved_tensors, *grads)
 
-    def _warn_of_misspelling(self, known: frozenset[str], computed: dict[str, Any]) -> None:
-        """A keyword may be only for the op's own methods, so an unknown one is no error."""
-        for keyword in self._keywords - known:
-            defaulted = known - vars(self).keys() - computed.keys()
-            if not hasattr(type(self), keyword):
-                for meant in difflib.get_close_matches(keyword, defaulted, n=1, cutoff=0.75):
-                    problem = f"{self.name}'s kernel has no {keyword}. Did you mean {meant}=?"
-                    warnings.warn(problem, stacklevel=7)  # The line that called the op.
 
-    def _attributes(self, names: Any) -> dict[str, Any]:
-        """Those of the names that the op has as attributes of its own, with their values now."""
-        own = (name for name in names if hasattr(self, name) and not hasattr(CustomOp, name))
-        return {name: getattr(self, name) for name in own}
+def _empty_outputs(op: CustomOp, inputs: tuple[Tensor, ...]) -> list[Array]:
+    """A list of shapes or of types makes several outputs. A single one serves them all."""
+    shapes = op.output_shape(*(x.shape for x in inputs))
+    dtypes = op.output_dtype(*(x.dtype for x in inputs))
+    if not isinstance(shapes, list):
+        shapes = [shapes] * (len(dtypes) if isinstance(dtypes, list) else 1)
+    if not isinstance(dtypes, list):
+        dtypes = [dtypes] * len(shapes)
+    if not shapes or len(shapes) != len(dtypes):
+        raise ArgumentError(f"{op.name} gives {len(shapes)} shapes but {len(dtypes)} types.")
+    return [
+        inputs[0]._array.new(as_shape(op.name, shape), as_dtype(dtype))
+        for shape, dtype in zip(shapes, dtypes, strict=True)
+    ]
+
+
+def _checked_reference(op: CustomOp, shapes: list[tuple[int, ...]], *arrays: Any) -> Any:
+    result = op.reference(*(array.copy() for array in arrays))
+    results = result if isinstance(result, tuple | list) and len(shapes) > 1 else [result]
+    if (given := [None if y is None else np.shape(y) for y in results]) != shapes:
+        raise ArgumentError(f"{op.name}: reference gave shapes {given}, not {shapes}.")
+    return result
+
+
+def _launch(op: CustomOp, inputs: tuple[Tensor, ...], outputs: list[Array]) -> None:
+    if not isinstance(getattr(op, "source", None), str):
+        raise ArgumentTypeError(f"{op.name} needs a `source` attribute with its WGSL.")
+    dtype = next((x.dtype for x in inputs if x.dtype.kind == "f"), inputs[0].dtype)
+    settings = _attributes(op, _settings_of(op.source)) | {"scalar": WGSL_NAMES[dtype]}
+    values = {key: tuple(v) if isinstance(v, list) else v for key, v in settings.items()}
+    kernel = _kernel(op.name, op.source, op.entry_point, **values)
+    interface = kernel.compile(outputs[0].device).interface
+
+    uniforms = {"n": outputs[0].size} if "n" in interface.field_names else {}
+    own_uniforms = op.uniforms(*inputs) or {}
+    uniforms |= _attributes(op, interface.field_names) | own_uniforms
+    _warn_of_misspelling(op, _settings_of(op.source) | interface.field_names, own_uniforms)
+    workgroups = op.workgroups(*inputs)
+    if workgroups is None:
+        workgroups = _covering(outputs[0].shape, interface.workgroup_size)
+    kernel(*inputs, *outputs, **uniforms, workgroups=workgroups)
+
+
+def _warn_of_misspelling(op: CustomOp, known: frozenset[str], computed: dict[str, Any]) -> None:
+    """A keyword may be only for the op's own methods, so an unknown one is no error."""
+    for keyword in op._given_keywords - known:
+        defaulted = known - vars(op).keys() - computed.keys()
+        if not hasattr(type(op), keyword):
+            for meant in difflib.get_close_matches(keyword, defaulted, n=1, cutoff=0.75):
+                problem = f"{op.name}'s kernel has no {keyword}. Did you mean {meant}=?"
+                warnings.warn(problem, stacklevel=7)  # The line that called the op.
+
+
+def _attributes(op: CustomOp, names: Any) -> dict[str, Any]:
+    """Those of the names that the op has as attributes of its own, with their values now."""
+    own = (name for name in names if hasattr(op, name) and not hasattr(CustomOp, name))
+    return {name: getattr(op, name) for name in own}
 
 
 @lru_cache(maxsize=256)

@@ -59,7 +59,7 @@ class Function:
 class UserOp(Op):
     """A user's forward and backward, which work on tensors, as an op on arrays."""
 
-    keeps_gradients = True
+    may_share_gradients = True
 
     def __init__(self, name: str, forward: Any, backward: Any) -> None:
         self.name, self._forward, self._backward = name, forward, backward
@@ -95,7 +95,7 @@ class UserOp(Op):
                 f"{len(results)} gradients. Return one for each input, or None in its place."
             )
         for position, (grad, expected) in enumerate(zip(results, self._inputs, strict=True)):
-            if grad and expected and (grad.shape, grad.device) != expected:
+            if grad is not None and expected and (grad.shape, grad.device) != expected:
                 common_device(f"{self.name}.backward", [grad, upstream[0]._array])
                 raise AutogradError(
                     f"{self.name}: the gradient of input {position} has shape {grad.shape}, but "

@@ -108,6 +108,7 @@ def where(condition: Tensor, a: Any, b: Any) -> Tensor:
         condition = condition != 0
     a, b = operand("where", a), operand("where", b)
     result = apply(Elementwise("where"), a, b, condition)
+    # Two Python integers would give uint32, where a later subtraction could wrap round.
     is_signed = all(isinstance(x, int) and x < 2**31 for x in (a, b))
     return result.astype("int32") if is_signed else result
 

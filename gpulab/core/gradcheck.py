@@ -87,6 +87,7 @@ class _Differences:
         scale = max((abs(slope) for slope, _ in estimates if np.isfinite(slope)), default=0)
 
         def agrees(index: Index, slope: float, noise: float) -> bool:
+            # A slope near 0 is judged against a hundredth of the largest.
             return abs(claimed[index] - slope) <= atol + noise + rtol * (abs(slope) + scale / 100)
 
         for index, (slope, noise) in zip(indices, estimates, strict=True):
@@ -94,7 +95,8 @@ class _Differences:
                 continue
             # A large step is misled by curvature or a kink, so smaller ones get a second chance.
             retries = (self._slope(index, eps / shrink) for shrink in (8, 64, 512))
-            if not any(agrees(index, again, min(noise, rtol * scale)) for again, noise in retries):
+            # Their rounding is capped, or a small enough step would excuse anything.
+            if not any(agrees(index, again, min(blur, rtol * scale)) for again, blur in retries):
                 raise GradcheckError(
                     f"The gradient of input {self._position} is wrong at element {index}, where "
                     f"the input is {self._values[index]:.6g}: backward gave {claimed[index]:.6g}, "
@@ -103,7 +105,7 @@ class _Differences:
 
     def _slope(self, index: Index, step: float) -> tuple[float, float]:
         """The central difference for one element, and how much of it could be float32 rounding."""
-        step *= max(1, abs(self._values[index]) / 64)
+        step *= max(1, abs(self._values[index]) / 64)  # Or a large value would round it away.
         (right, above), (left, below) = self._nudged(index, step), self._nudged(index, -step)
         changed = above != below  # What did not change adds nothing, even if it is infinite.
         above, below, weights = above[changed], below[changed], self._weights[changed]

@@ -14,7 +14,7 @@ from gpulab.ops.base import Op
 from gpulab.ops.checks import as_shape, broadcast_shapes
 from gpulab.ops.copy import Reshape, Transfer, Transpose
 from gpulab.ops.elementwise import Cast, Elementwise, cast, compare, full
-from gpulab.ops.index import slice_for, split_key
+from gpulab.ops.index import ops_for, slice_for
 from gpulab.ops.matmul import Matmul
 from gpulab.ops.reduce import Reduce, argmax
 from gpulab.runtime.array import Array, Shape, common_device
@@ -32,6 +32,8 @@ class Tensor:
     __array_priority__ = 100  # So that `np.float32(2) * x` comes here rather than to NumPy.
 
     def __init__(self, array: Array, edge: Edge | None = None, is_mask: bool = False) -> None:
+        if not isinstance(array, Array):
+            raise ArgumentTypeError("Make a tensor with gl.tensor(...), in lower case.")
         self._array = array
         self._edge = edge  # Where its gradient goes, if it requires one.
         self._is_mask = is_mask  # Whether its uint32 stands for bool, which a buffer cannot hold.
@@ -222,15 +224,20 @@ class Tensor:
 
     def __getitem__(self, key: Any) -> Tensor:
         items = key if isinstance(key, tuple) else (key,)
-        part, gather = split_key(tuple(map(self._on_host, items)), self.shape)
-        return self._rearranged(part) if gather is None else apply(gather, apply(part, self))
+        result = self
+        for op in ops_for(tuple(map(self._on_host, items)), self.shape):
+            result = result._rearranged(op)
+        return result
 
     def _on_host(self, index: Any) -> Any:
         """A list or a tensor of indices as a NumPy array. Any other index stays as it is."""
         if isinstance(index, Tensor):
             common_device("indexing", [self._array, index._array])
             return np.asarray(download_indices(index._array), bool if index._is_mask else None)
-        return np.asarray(index) if isinstance(index, list) else index
+        try:
+            return np.asarray(index) if isinstance(index, list) else index
+        except ValueError:
+            raise ArgumentError("These indices are ragged: give each row as many.") from None
 
     # Changing in place
 
@@ -410,15 +417,15 @@ def apply(op: Op, *inputs: Any) -> Any:
         arrays.append(x._array if is_tensor else x)
         edges.append(x._edge if is_tensor else None)
     common_device(op.name, arrays)
-    if not (any(edges) and recording.get()):
-        result = op.forward(*arrays)
-        return Tensor(result) if isinstance(result, Array) else tuple(map(Tensor, result))
+    is_recorded = recording.get() and any(edges)
+    if is_recorded:
+        op.needs_grad = tuple(edge is not None for edge in edges)
 
-    op.needs_grad = tuple(edge is not None for edge in edges)
     result = op.forward(*arrays)
-    if isinstance(result, Array):
-        return Tensor(result, autograd.record(op, edges, [result])[0])
-    return tuple(map(Tensor, result, autograd.record(op, edges, result)))
+    outputs = [result] if isinstance(result, Array) else result
+    output_edges = autograd.record(op, edges, outputs) if is_recorded else [None] * len(outputs)
+    tensors = tuple(map(Tensor, outputs, output_edges))
+    return tensors[0] if isinstance(result, Array) else tensors
 
 
 def backward(

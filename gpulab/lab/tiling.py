@@ -42,7 +42,7 @@ def plot_tiling(
 
 def _draw(ax: Any, rung: ladder.Rung, m: int, n: int, k: int) -> None:
     """A lies left of C and B above it, so that a row and a column meet at their product."""
-    depth, block = rung.depth, rung.block
+    depth, block = rung.depth, rung.thread_tile
     (top, height), (left, width) = _second(m, rung.rows), _second(n, rung.columns)
     gap = (max(m, n) + k) / 40
     start = -k - gap  # Of A across, and of B down.

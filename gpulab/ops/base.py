@@ -18,17 +18,18 @@ class Op:
 
     `forward` maps arrays to an array or a tuple of them. `backward` gets a gradient for each
     output, None for one that went unused, and returns one for each input, or None where
-    `needs_grad` is False. It never changes the gradients that it is given.
+    `needs_grad` is False. It never changes the gradients that it is given. It need not undo
+    broadcasting or promotion: autograd gives each gradient its input's shape and type.
     """
 
     name: str
+    forward: Callable[..., Any]  # Each op has its own parameters for these two.
+    backward: Callable[..., Any]
+
     needs_grad: tuple[bool, ...] = ()
-    keeps_gradients = False  # Whether anything else may hold on to what `backward` returns.
+    may_share_gradients = False  # Whether anything else may hold on to what `backward` returns.
     saved: tuple[Any, ...] = ()
     _versions: Sequence[tuple[Array, int]] | None = ()  # None once released.
-
-    forward: Callable[..., Any]
-    backward: Callable[..., Any]
 
     def save(self, *values: Any) -> None:
         """Keep values for `backward`, and note the version that each array has now."""

@@ -41,15 +41,16 @@ class Conv2d(Op):
         self.taps = channels * height * width  # The weights of one filter.
         self.positions = math.prod(x.shape[:-3] + self.windows.output)  # Where it is applied.
 
-        dtype = float_type(*(array.dtype for array in (x, weight, bias) if array))
-        x, weight, bias = cast(x, dtype), cast(weight, dtype), cast(bias, dtype) if bias else None
+        dtype = float_type(*(array.dtype for array in (x, weight, bias) if array is not None))
+        x, weight = cast(x, dtype), cast(weight, dtype)
+        bias = None if bias is None else cast(bias, dtype)
         self.save(x, weight)
         out = x.new((*x.shape[:-3], filters, *self.windows.output))
         if out.size and x.device is None:
             on_cpu(lambda *inputs: self._numpy(*inputs).reshape(out.shape), [x, weight, bias], out)
         elif out.size:
             problem = Problem(self.groups, m=self.filters, n=self.positions, k=self.taps)
-            buffers = [x, weight, bias, out] if bias else [x, weight, out]
+            buffers = [x, weight, out] if bias is None else [x, weight, bias, out]
             self._launch("forward", problem, problem.k, buffers, has_bias=bias is not None)
         return out
 
@@ -103,7 +104,7 @@ class Conv2d(Op):
             transpose_a=False,
             transpose_b=problem.transpose_b,
             **self.windows._asdict(),
-            **rung.values,
+            **rung.template_values,
             **flags,
         )
         across, folds = grid(first, problem.n, rung.columns)
@@ -116,7 +117,7 @@ class Conv2d(Op):
             raise ArgumentError(
                 f"conv2d: the weight is (filters, channels, height, width), not {weight.shape}."
             )
-        if bias and bias.shape != weight.shape[:1]:
+        if bias is not None and bias.shape != weight.shape[:1]:
             raise ArgumentError(
                 f"conv2d: the bias needs shape {weight.shape[:1]}, not {bias.shape}."
             )

@@ -10,9 +10,10 @@ from gpulab.errors import ArgumentError
 from gpulab.ops import strides
 from gpulab.ops.base import Op
 from gpulab.ops.checks import normal_axis
-from gpulab.ops.elementwise import SAME, cast, clone, full
+from gpulab.ops.elementwise import IDENTITY, cast, clone, full
 from gpulab.ops.limits import bindable, grid
-from gpulab.ops.strided import Walk, copy_strided
+from gpulab.ops.strided_copy import Walk, copy_strided
+from gpulab.ops.strides import Strides
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.device import Device
@@ -23,7 +24,9 @@ from gpulab.runtime.transfer import download, upload
 
 def broadcast_to(x: Array, shape: Shape) -> Array:
     """The array repeated to fill `shape`, or a view of it if nothing repeats."""
-    return x.view(shape) if x.size == math.prod(shape) else SAME("broadcast", x, out=x.new(shape))
+    return (
+        x.view(shape) if x.size == math.prod(shape) else IDENTITY("broadcast", x, out=x.new(shape))
+    )
 
 
 def narrow(x: Array, axis: int, start: int, stop: int) -> Array:
@@ -43,6 +46,7 @@ def permute(x: Array, axes: Sequence[int]) -> Array:
     steps = strides.contiguous(x.shape)
     source = Walk(x, 0, tuple(steps[axis] for axis in axes))
     sizes, merged = strides.merge_axes(out.shape, source.steps)
+    # These are the output's sizes, so the input's rows come last.
     batches, columns, rows = [1, 1, *sizes][-3:]
     swaps_last_two = len(sizes) in (2, 3) and merged[-2:] == (1, columns)
     fits = x.device is not None and x.size <= bindable(x.device, x.dtype)
@@ -98,11 +102,15 @@ class Reshape(Op):
 
 
 class Slice(Op):
-    """The elements that a start and strides pick out: a view if `is_view`, and otherwise a copy."""
+    """The elements that a start and strides pick out: a view if `is_view`, and otherwise a copy.
+
+    An array has no strides of its own, which keeps every kernel simple. So unlike in NumPy, only
+    elements that lie side by side can be a view.
+    """
 
     name = "slice"
 
-    def __init__(self, shape: Shape, start: int, steps: Shape, is_view: bool) -> None:
+    def __init__(self, shape: Shape, start: int, steps: Strides, is_view: bool) -> None:
         self.shape, self.start, self.steps, self.is_view = shape, start, steps, is_view
 
     def forward(self, x: Array) -> Array:

@@ -47,7 +47,8 @@ def _share(relation: str) -> Formula:
     )
 
 
-SAME = Formula("g", lambda g: g, exact=True)
+# Besides passing a gradient on, this fills, casts, clones and broadcasts.
+IDENTITY = Formula("g", lambda g: g, exact=True)
 NEGATED = Formula("-g", lambda g: -g)
 
 TABLE: dict[str, tuple[Formula, ...]] = {
@@ -101,8 +102,8 @@ TABLE: dict[str, tuple[Formula, ...]] = {
         ),
         Formula("g * gelu_tanh_slope(a)", lambda a, g: g * _gelu_tanh_slope(a), "activations"),
     ),
-    "add": (Formula("a + b", lambda a, b: a + b, exact=True), SAME, SAME),
-    "sub": (Formula("a - b", lambda a, b: a - b, exact=True), SAME, NEGATED),
+    "add": (Formula("a + b", lambda a, b: a + b, exact=True), IDENTITY, IDENTITY),
+    "sub": (Formula("a - b", lambda a, b: a - b, exact=True), IDENTITY, NEGATED),
     "mul": (
         Formula("a * b", lambda a, b: a * b, exact=True),
         Formula("g * b", lambda b, g: g * b),
@@ -180,12 +181,12 @@ class Elementwise(Op):
         return formula(self.name, *inputs, workgroup_size=self.workgroup_size)
 
     def backward(self, grad: Array) -> list[Array | None]:
-        values = dict(zip("abc", self.saved, strict=False), g=grad)
+        values = dict(zip(TABLE[self.name][0].operands, self.saved, strict=True), g=grad)
         grads: list[Array | None] = [None] * len(self.needs_grad)
         for position, gradient in self._wanted():
             operands = [values[key] for key in gradient.operands]
             grads[position] = (
-                grad if gradient is SAME else gradient(f"{self.name}_backward", *operands)
+                grad if gradient is IDENTITY else gradient(f"{self.name}_backward", *operands)
             )
         return grads
 
@@ -209,7 +210,7 @@ def compare(name: str, a: Operand, b: Operand) -> Array:
 
 def full(shape: Shape, value: float, dtype: np.dtype, device: Device | None) -> Array:
     """A new array that holds one value everywhere."""
-    return SAME("fill", value, out=Array.empty(shape, dtype, device))
+    return IDENTITY("fill", value, out=Array.empty(shape, dtype, device))
 
 
 def cast(x: Array, dtype: np.dtype) -> Array:
@@ -222,11 +223,13 @@ def cast(x: Array, dtype: np.dtype) -> Array:
         out = x.new(dtype=dtype)
         on_cpu(lambda values: values.clip(low, high), [x], out)
         return out
-    return SAME("cast", x, dtype=dtype)
+    return IDENTITY("cast", x, dtype=dtype)
 
 
 def clone(x: Array) -> Array:
-    return SAME("clone", x, dtype=x.dtype)  # A kernel is several times faster than a buffer copy.
+    return IDENTITY(
+        "clone", x, dtype=x.dtype
+    )  # A kernel is several times faster than a buffer copy.
 
 
 class Cast(Op):

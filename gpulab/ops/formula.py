@@ -98,12 +98,13 @@ def _result(name: str, signature: Signature, exact: bool) -> tuple[Shape, np.dty
 
     As in PyTorch, a float wins over an integer, and a Python number never widens a tensor.
     """
-    shape = broadcast_shapes(name, *(own for own, _ in signature if own))
+    shape = broadcast_shapes(name, *(shape for shape, _ in signature if shape))
     dtypes = [dtype for _, dtype in signature]
     if exact and all(dtype.kind != "f" for dtype in dtypes):
         whole = INT32 if INT32 in dtypes else UINT32
         return shape, whole, whole
-    return shape, float_type(*(dtype for own, dtype in signature if own is not None)), FLOAT32
+    of_tensors = [dtype for shape, dtype in signature if shape is not None]
+    return shape, float_type(*of_tensors), FLOAT32
 
 
 class _Input(NamedTuple):
@@ -119,30 +120,31 @@ def _kernel(
     formula: Formula, name: str, signature: Signature, shape: Shape, dtype: np.dtype, threads: int
 ) -> tuple[Kernel, dict[str, int]]:
     """The kernel for a result of this shape and type, and the sizes for its uniform."""
-    steps = [strides.broadcast(own or (), shape) for own, _ in signature]
-    merged, *steps = strides.merge_axes(shape, *steps)
+    all_steps = [strides.broadcast(x_shape or (), shape) for x_shape, _ in signature]
+    merged, *all_steps = strides.merge_axes(shape, *all_steps)
     lanes = 4 if merged[-1] % 4 == 0 else 1
     sizes = (*merged[:-1], merged[-1] // lanes)
 
     inputs, uniforms = [], {"count": math.prod(sizes)}
-    for key, (own, own_type), walk in zip(formula.operands, signature, steps, strict=True):
-        if own is None:
-            kind, walk = "number", ()
-        elif math.prod(own) == math.prod(shape):
-            kind, walk = "dense", ()
-        elif walk[-1]:  # It is read `lanes` at a time, so its steps count those.
-            kind, walk = "repeated", (*(step // lanes for step in walk[:-1]), 1)
+    for key, (x_shape, x_type), steps in zip(formula.operands, signature, all_steps, strict=True):
+        if x_shape is None:
+            kind, steps = "number", ()
+        elif math.prod(x_shape) == math.prod(shape):
+            kind, steps = "dense", ()
+        elif steps[-1]:  # It is read `lanes` at a time, so its steps count those.
+            kind, steps = "repeated", (*(step // lanes for step in steps[:-1]), 1)
         else:
-            kind = "constant"
-        inputs.append(_Input(key, kind, WGSL_NAMES[own_type]))
-        uniforms |= {f"{key}_stride{axis}": step for axis, step in enumerate(walk)}
+            kind = "constant"  # Along the last axis.
+        inputs.append(_Input(key, kind, WGSL_NAMES[x_type]))
+        uniforms |= {f"{key}_stride{axis}": step for axis, step in enumerate(steps)}
     # Only an operand that is broadcast needs a thread to know its place along each axis.
     rank = len(sizes) if any(x.kind in ("repeated", "constant") for x in inputs) else 0
     uniforms |= {f"size{axis}": sizes[axis] for axis in range(rank)}
 
     _, _, compute = _result(name, signature, formula.exact)
     expression = formula.wgsl if compute == FLOAT32 else formula.on_integers
-    helpers = ["common/floats.wgsl"] if compute == FLOAT32 and "(" in expression else []
+    has_calls = "(" in expression  # Plain arithmetic shows best with no helpers above it.
+    helpers = ["common/floats.wgsl"] if compute == FLOAT32 and has_calls else []
     if formula.helpers:
         helpers.append(f"elementwise/{formula.helpers}.wgsl")
     kernel = builtin(

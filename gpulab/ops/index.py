@@ -9,7 +9,7 @@ import numpy as np
 from gpulab.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 from gpulab.ops import strides
 from gpulab.ops.base import Op, on_cpu
-from gpulab.ops.copy import Slice, permute
+from gpulab.ops.copy import Slice, Transpose
 from gpulab.ops.limits import WORKGROUP_SIZE, grid, row_ranges
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.dtypes import UINT32, WGSL_NAMES
@@ -17,12 +17,12 @@ from gpulab.runtime.kernel import builtin
 from gpulab.runtime.transfer import download, upload, write
 
 
-def split_key(key: tuple, shape: Shape) -> tuple[Slice, "Gather | None"]:
-    """The ops for `x[key]`: a slice, and then a gather if the key holds an array of indices."""
+def ops_for(key: tuple, shape: Shape) -> list[Op]:
+    """The ops that give `x[key]`, one after another. The key may hold one array of indices."""
     items = _expanded(key, shape)
     axis = next((at for at, item in enumerate(items) if isinstance(item, np.ndarray)), None)
     if axis is None:
-        return slice_for(key, shape), None
+        return [slice_for(key, shape)]
     indices, items[axis] = items[axis], slice(None)
     if indices.dtype.kind not in "iu" and indices.size:
         raise ArgumentTypeError(
@@ -32,7 +32,20 @@ def split_key(key: tuple, shape: Shape) -> tuple[Slice, "Gather | None"]:
         raise ArgumentTypeError(
             "A list of indices can be combined only with slices. Index in two steps."
         )
-    return slice_for(tuple(items), shape), Gather(indices.astype(np.int64), axis)
+    part = slice_for(tuple(items), shape)
+    rows = Gather(_from_front(indices, part.shape[axis], axis))
+    if axis == 0:
+        return [part, rows]
+    # Gather takes rows, so this axis goes to the front, and those of the indices go back there.
+    others = len(part.shape) - 1
+    return [part, _moving(1, others, axis, 0), rows, _moving(indices.ndim, others, 0, axis)]
+
+
+def _moving(count: int, others: int, source: int, target: int) -> Transpose:
+    """Moves `count` neighbouring axes, so that they start at `target` instead of at `source`."""
+    moved = range(source, source + count)
+    rest = [axis for axis in range(count + others) if axis not in moved]
+    return Transpose([*rest[:target], *moved, *rest[target:]])
 
 
 def slice_for(key: tuple, shape: Shape) -> Slice:
@@ -57,7 +70,8 @@ def slice_for(key: tuple, shape: Shape) -> Slice:
                 f"Cannot index with {item!r} here. Reading takes whole numbers, slices and one "
                 "list of indices; assigning takes whole numbers and slices."
             )
-    is_contiguous = strides.merge_axes(tuple(sizes), tuple(steps))[1] == (1,)
+    _, merged_steps = strides.merge_axes(tuple(sizes), tuple(steps))
+    is_contiguous = merged_steps == (1,)  # All its axes make one, of neighbours.
     return Slice(tuple(sizes), 0 if 0 in sizes else start, tuple(steps), is_contiguous)
 
 
@@ -85,38 +99,24 @@ def _from_front(indices: np.ndarray, size: int, axis: int) -> np.ndarray:
     wrong = indices[(indices < -size) | (indices >= size)]
     if wrong.size:
         raise OutOfRangeError(f"Index {wrong[0]} is out of range for axis {axis} of size {size}.")
-    return np.where(indices < 0, indices.astype(np.int64) + size, indices).astype(UINT32)
+    signed = indices.astype(np.int64)
+    return np.where(signed < 0, signed + size, signed).astype(UINT32)
 
 
 class Gather(Op):
-    """The entries that `indices` name along one axis. Repeated indices add their gradients.
-
-    The kernels take whole rows, so another axis is moved to the front and back again.
-    """
+    """The rows that `indices` name. Repeated indices add their gradients."""
 
     name = "gather"
 
-    def __init__(self, indices: np.ndarray, axis: int = 0) -> None:
-        self.indices, self.axis = indices, axis
+    def __init__(self, indices: np.ndarray) -> None:
+        self.indices = indices
 
-    def forward(self, x: Array) -> Array:
-        self.indices = _from_front(self.indices, x.shape[self.axis], self.axis)
-        table = _moved(x, 1, self.axis, 0)
+    def forward(self, table: Array) -> Array:
         self.table_shape = table.shape
-        return _moved(gather(table, self.indices), self.indices.ndim, 0, self.axis)
+        return gather(table, self.indices)
 
     def backward(self, grad: Array) -> Array:
-        rows = _moved(grad, self.indices.ndim, self.axis, 0)
-        return _moved(scatter_add(rows, self.indices, self.table_shape), 1, 0, self.axis)
-
-
-def _moved(x: Array, count: int, source: int, target: int) -> Array:
-    """The array with `count` neighbouring axes starting at `target` instead of at `source`."""
-    if source == target:
-        return x
-    moving = range(source, source + count)
-    others = [axis for axis in range(x.ndim) if axis not in moving]
-    return permute(x, [*others[:target], *moving, *others[target:]])
+        return scatter_add(grad, self.indices, self.table_shape)
 
 
 def gather(table: Array, indices: np.ndarray) -> Array:

@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gpulab.errors import ArgumentError, ArgumentTypeError, Error, LimitError
 from gpulab.ops.checks import pair, whole_number
 from gpulab.paths import SHADERS
@@ -49,14 +51,14 @@ class Problem(NamedTuple):
 class Rung(NamedTuple):
     """A kernel with its settings checked.
 
-    One workgroup computes `rows` × `columns` of C, and each of its threads a `block` of that. One
-    step covers `depth` of k, which is 0 on the rungs that keep no tiles.
+    One workgroup computes `rows` × `columns` of C, and each of its threads a `thread_tile` of that.
+    One step covers `depth` of k, which is 0 on the rungs that keep no tiles.
     """
 
     name: str
     rows: int
     columns: int
-    block: tuple[int, int] = (1, 1)
+    thread_tile: tuple[int, int] = (1, 1)
     depth: int = 0
     padding: int = 0
 
@@ -71,7 +73,7 @@ class Rung(NamedTuple):
     @property
     def threads(self) -> tuple[int, int]:
         """The workgroup's x and y. Only the naive rung runs x down the rows."""
-        down, across = self.rows // self.block[0], self.columns // self.block[1]
+        down, across = self.rows // self.thread_tile[0], self.columns // self.thread_tile[1]
         return (down, across) if self.name == "naive" else (across, down)
 
     @property
@@ -80,23 +82,23 @@ class Rung(NamedTuple):
         settings = {
             "workgroup_size": self.threads,
             "tile": (self.rows, self.columns),
-            "thread_tile": self.block,
+            "thread_tile": self.thread_tile,
             "depth": self.depth,
             "padding": self.padding,
         }
         return {key: settings[key] for key in RUNGS[self.name]}
 
     @property
-    def values(self) -> dict[str, int]:
-        """The same for its shader's template."""
+    def template_values(self) -> dict[str, int]:
+        """The settings under the names that its shader uses."""
         if self.depth == 0:
             return {"threads_x": self.threads[0], "threads_y": self.threads[1]}
         if self.name == "tiled":
             return {"tile": self.rows, "padding": self.padding}
         tile = {"tile_m": self.rows, "tile_n": self.columns, "depth": self.depth}
         return tile | {
-            "thread_m": self.block[0],
-            "thread_n": self.block[1],
+            "thread_m": self.thread_tile[0],
+            "thread_n": self.thread_tile[1],
             "padding": self.padding,
         }
 
@@ -107,7 +109,7 @@ class Rung(NamedTuple):
 
 def configure(name: str, settings: dict[str, Any]) -> Rung:
     """A rung with the caller's settings, or the reason why they cannot work."""
-    if name not in RUNGS:
+    if not isinstance(name, str) or name not in RUNGS:
         raise ArgumentError(f"matmul has no kernel {name!r}. It has {', '.join(RUNGS)}.")
     label, allowed = f"matmul ({name})", {"workgroup_size", *RUNGS[name]}
     if unknown := settings.keys() - allowed:
@@ -128,11 +130,11 @@ def configure(name: str, settings: dict[str, Any]) -> Rung:
         rung = Rung(name, rows, columns, (1, 1), rows, padding)
     else:
         if threads is not None and "thread_tile" not in settings:
-            given["thread_tile"] = _block_for(label, rows, columns, threads)
-        block = pair(label, "thread_tile", given["thread_tile"], 1)
+            given["thread_tile"] = _thread_tile_for(label, rows, columns, threads)
+        thread_tile = pair(label, "thread_tile", given["thread_tile"], 1)
         depth = whole_number(label, "depth", given["depth"], 1)
-        rung = Rung(name, rows, columns, block, depth, padding)
-        _check_block(label, rung)
+        rung = Rung(name, rows, columns, thread_tile, depth, padding)
+        _check_thread_tile(label, rung)
     if threads is not None:
         _check_threads(label, rung, threads)
     return rung
@@ -142,7 +144,7 @@ def _is_single(size: Any) -> bool:
     return not isinstance(size, tuple | list)
 
 
-def _block_for(label: str, rows: int, columns: int, threads: Any) -> tuple[int, int]:
+def _thread_tile_for(label: str, rows: int, columns: int, threads: Any) -> tuple[int, int]:
     """The elements that each thread gets when a tile is shared among `threads`."""
     if _is_single(threads):
         share = max(rows * columns // whole_number(label, "workgroup_size", threads, 1), 1)
@@ -153,17 +155,16 @@ def _block_for(label: str, rows: int, columns: int, threads: Any) -> tuple[int, 
 
 
 def _check_threads(label: str, rung: Rung, threads: Any) -> None:
-    (x, y), (height, width) = rung.threads, rung.block
-    fits = threads == x * y if _is_single(threads) else tuple(threads) == (x, y)
-    if not fits:
+    (x, y), (height, width) = rung.threads, rung.thread_tile
+    if not np.array_equal(threads, x * y if _is_single(threads) else (x, y)):
         raise LimitError(
             f"{label}: a {rung.rows}×{rung.columns} tile at {height}×{width} elements a thread "
             f"needs workgroup_size=({x}, {y}), which is {x * y} threads, not {threads}."
         )
 
 
-def _check_block(label: str, rung: Rung) -> None:
-    height, width = rung.block
+def _check_thread_tile(label: str, rung: Rung) -> None:
+    height, width = rung.thread_tile
     described = f"{label}: a thread_tile of {height}×{width}"
     if rung.rows % height or rung.columns % width:
         raise LimitError(f"{described} does not divide a tile of {rung.rows}×{rung.columns}.")
@@ -192,22 +193,25 @@ _SOFTWARE_TILES: list[dict[str, Any]] = [
     {"tile": (32, 32), "thread_tile": (4, 4), "depth": 4},
 ]
 BUSY_WORKGROUPS = 256
+_SOFTWARE_WORKGROUPS = 16
+_LEAST_FILLED = 0.7  # The share of the tiles' elements that must lie inside the result.
 
 
 @lru_cache(maxsize=4096)
 def pipelined_for(device: Device, problem: Problem) -> Rung:
-    """The top rung, with the tile that suits the shape and fits the device."""
-    enough = 16 if device.is_software else BUSY_WORKGROUPS
-    memory = device.limits["max-compute-workgroup-storage-size"]
-    for settings in _SOFTWARE_TILES if device.is_software else GPU_TILES:
+    """The top rung, with the largest tile that suits the shape and fits the device."""
+    enough = _SOFTWARE_WORKGROUPS if device.is_software else BUSY_WORKGROUPS
+    *larger, smallest = _SOFTWARE_TILES if device.is_software else GPU_TILES
+    for settings in larger:
         rung = configure("pipelined", settings)
         tiles, results = rung.tiles(problem), problem.batch * problem.m * problem.n
-        is_filled = results >= 0.7 * tiles * rung.rows * rung.columns
-        # Two buffers, each with a padded tile of A and of B, at 4 bytes a value.
-        fits = 2 * rung.depth * (rung.rows + rung.columns + 8) * 4 <= memory
+        is_filled = results >= _LEAST_FILLED * tiles * rung.rows * rung.columns
+        # Two buffers, each with a tile of A and one of B whose lines are padded by a vec4.
+        nbytes = 2 * rung.depth * (rung.rows + 4 + rung.columns + 4) * 4
+        fits = nbytes <= device.limits["max-compute-workgroup-storage-size"]
         if fits and is_filled and tiles * problem.most_slices >= enough:
-            break
-    return rung
+            return rung
+    return configure("pipelined", smallest)
 
 
 @lru_cache(maxsize=4096)

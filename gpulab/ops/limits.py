@@ -45,6 +45,8 @@ def halves(size: int) -> tuple[tuple[int, int], tuple[int, int]]:
 def row_ranges(name: str, x: Array) -> Iterator[tuple[int, Array]]:
     """Views that each fit one binding, with the number of their first row."""
     assert x.device is not None
+    if x.size == 0:
+        return
     rows = _aligned(bindable(x.device, x.dtype) // (x.size // x.shape[0]))
     if rows == 0:
         raise LimitError(f"{name}: one row of shape {x.shape} is more than this device can bind.")

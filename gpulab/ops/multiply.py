@@ -37,14 +37,16 @@ def multiply(a: Array, b: Array, ta: bool, tb: bool, named: Rung | None) -> Arra
     device, problem = a.device, problem_of(a, b, ta, tb)
     assert device is not None
     batch, m, n, k = problem[:4]
-    chosen = named or ladder.tuned(device, problem)
-    rung = chosen or ladder.pipelined_for(device, problem)
+    rung = named or ladder.tuned(device, problem)
+    # A rung that someone chose, or timed, runs just as it is. Only the default takes short cuts.
+    is_default = rung is None
+    rung = rung or ladder.pipelined_for(device, problem)
     if dimension := _too_large(device, a, b, problem, rung):
         return _multiply_in_halves(a, b, problem, dimension, named)
-    if not chosen and batch == 1 and 1 in (m, n):
+    if is_default and batch == 1 and 1 in (m, n):
         return _with_vector(a, b, problem)
 
-    length = k if chosen else slice_length(device, problem, rung)
+    length = slice_length(device, problem, rung) if is_default else k
     slices = ceil_div(k, length)
     kernel, uniforms = _kernel(problem, rung, length, a.shape[0] > 1, b.shape[0] > 1)
     out = a.new((batch * slices, m, n), a.dtype if slices == 1 else FLOAT32)
@@ -86,14 +88,17 @@ def _kernel(
 ) -> tuple[Kernel, dict[str, int]]:
     """The rung's shader for this problem, and its uniforms."""
     batch, m, n, k, ta, tb, scalar = problem
-    config: dict[str, Any] = dict(rung.values, scalar=scalar, transpose_a=ta, transpose_b=tb)
-    sizes = {"m": m, "n": n, "k": k}
+    config: dict[str, Any] = dict(
+        rung.template_values, scalar=scalar, transpose_a=ta, transpose_b=tb
+    )
+    extents = {"m": m, "n": n, "k": k}
     strides = {"a_stride": m * k if many_a else 0, "b_stride": k * n if many_b else 0}
     if not rung.is_vectorized:
-        return builtin(rung.shader, **config), sizes | strides
+        return builtin(rung.shader, **config), extents | strides
 
     slices = ceil_div(k, length)
-    uniforms = sizes | {"slices": slices, "slice_length": length} | strides
+    # In the order of the shader's Params.
+    uniforms = extents | {"slices": slices, "slice_length": length} | strides
     exact = m % rung.rows == n % rung.columns == k % rung.depth == 0
     is_fixed = exact and batch * m * n * k >= _LARGE  # Its sizes are then constants in the source.
     kernel = builtin(
@@ -102,6 +107,7 @@ def _kernel(
         result=scalar if slices == 1 else "f32",
         exact=exact,
         sizes=tuple(uniforms.values()) if is_fixed else None,
+        # Which matrices can be accessed as vec4s: rows along m or n, a multiple of 4 long.
         wide_a=ta and m % 4 == 0,
         wide_b=not tb and n % 4 == 0,
         wide_c=n % 4 == 0,

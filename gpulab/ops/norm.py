@@ -49,42 +49,52 @@ class Norm(Op):
 
     def forward(self, x: Array, residual: Array | None, weight: Array, bias: Array | None) -> Any:
         shape = self._checked_shape(x, residual, weight, bias)
-        dtype = float_type(*(array.dtype for array in (x, residual, weight, bias) if array))
-        x, weight = broadcast_to(cast(x, dtype), shape), cast(weight, dtype)
-        residual = broadcast_to(cast(residual, dtype), shape) if residual else None
-        bias = cast(bias, dtype) if bias else None
-        self.has_bias = bias is not None
+        given = {"x": x, "residual": residual, "weight": weight, "bias": bias}
+        arrays = {role: array for role, array in given.items() if array is not None}
+        dtype = float_type(*(array.dtype for array in arrays.values()))
+        inputs = {
+            role: broadcast_to(
+                cast(array, dtype), shape if role in ("x", "residual") else shape[-1:]
+            )
+            for role, array in arrays.items()
+        }
+        x, weight = inputs["x"], inputs["weight"]
+        has_residual, self.has_bias = residual is not None, bias is not None
 
         out, statistics = x.new(), x.new((*shape[:-1], 2), FLOAT32)
         if x.size == 0:
             pre_norm = x.new()
         elif x.device is None:
-            pre_norm = add(x, residual) if residual else x
-            on_cpu(norm_numpy, [pre_norm, weight, bias, self.centered, self.eps], out, statistics)
+            pre_norm = add(x, inputs["residual"]) if has_residual else x
+            arguments = [pre_norm, weight, inputs.get("bias"), self.centered, self.eps]
+            on_cpu(norm_numpy, arguments, out, statistics)
         else:
-            pre_norm = x.new() if residual else x
+            pre_norm = x
+            outputs = {"out": out, "statistics": statistics}
+            if has_residual:
+                pre_norm = outputs["pre_norm"] = x.new()
             rows = x.size // weight.size
-            teams = teams_for(x.device, weight.size, self.workgroup_size, wanted=1, most=8)
-            kernel = self._kernel("forward", teams, x, has_residual=residual is not None)
-            buffers = [x, weight, out, statistics]
-            buffers += [bias] if bias else []
-            buffers += [residual, pre_norm] if residual else []
-            workgroups = teams.grid(x, rows)
-            kernel(*buffers, rows=rows, chunks=teams.chunks, eps=self.eps, workgroups=workgroups)
+            teams = teams_for(
+                x.device, weight.size, self.workgroup_size, items_wanted=1, most_items=8
+            )
+            kernel = self._kernel("forward", teams, x, has_residual=has_residual)
+            numbers = {"rows": rows, "chunks": teams.chunks, "eps": self.eps}
+            kernel(**inputs, **outputs, **numbers, workgroups=teams.grid(x, rows))
         self.save(pre_norm, weight, statistics)
-        return (out, pre_norm) if residual else out
+        return (out, pre_norm) if has_residual else out
 
     def backward(self, grad: Array | None, grad_pre_norm: Array | None = None) -> tuple:
         x, weight, statistics = self.saved
         grad_bias: Array | None
         if grad is None or x.size == 0:  # Nothing came through the norm.
-            grad_x = grad_pre_norm or grad
+            grad_x = grad if grad_pre_norm is None else grad_pre_norm
             grad_weight = grad_bias = full(weight.shape, 0, x.dtype, x.device)
         elif x.device is None:
             grad_x, grad_weight, grad_bias = x.new(), weight.new(), weight.new()
             arguments = [grad, x, weight, statistics, self.centered]
             on_cpu(norm_backward_numpy, arguments, grad_x, grad_weight, grad_bias)
-            grad_x = add(grad_x, grad_pre_norm) if grad_pre_norm else grad_x
+            if grad_pre_norm is not None:
+                grad_x = add(grad_x, grad_pre_norm)
         else:
             grad_x, grad_weight, grad_bias = self._backward_on_gpu(grad, grad_pre_norm)
         return grad_x, grad_x, grad_weight, grad_bias  # The residual's is the same as x's.
@@ -95,18 +105,20 @@ class Norm(Op):
         """Each team sums the weight's gradient over a few rows, and a reduction adds up theirs."""
         x, weight, statistics = self.saved
         rows = x.size // weight.size
-        teams = teams_for(x.device, weight.size, self.workgroup_size, wanted=1, most=4)
+        teams = teams_for(x.device, weight.size, self.workgroup_size, items_wanted=1, most_items=4)
         turns = max(_FEWEST_TURNS, ceil_div(rows * teams.team, _BACKWARD_THREADS))
         count = ceil_div(rows, turns)
 
-        grad_x = x.new()
-        partials = [x.new((count, weight.size), FLOAT32) for _ in range(2 if self.has_bias else 1)]
+        names = ["weight_partials", "bias_partials"] if self.has_bias else ["weight_partials"]
+        partials = {name: x.new((count, weight.size), FLOAT32) for name in names}
+        inputs = {"grad_out": grad, "pre_norm": x, "weight": weight, "statistics": statistics}
+        if grad_pre_norm is not None:
+            inputs["grad_pre_norm"] = grad_pre_norm
         kernel = self._kernel("backward", teams, x, has_grad_pre_norm=grad_pre_norm is not None)
-        buffers = [grad, x, weight, statistics, grad_x, *partials]
-        buffers += [grad_pre_norm] if grad_pre_norm else []
         sizes = {"rows": rows, "chunks": teams.chunks, "teams": count, "turns": min(turns, rows)}
-        kernel(*buffers, **sizes, workgroups=teams.grid(x, count))
-        sums = [reduce("sum", partial, [0]).view(weight.shape) for partial in partials]
+        grad_x = x.new()
+        kernel(**inputs, grad_x=grad_x, **partials, **sizes, workgroups=teams.grid(x, count))
+        sums = [reduce("sum", partial, [0]).view(weight.shape) for partial in partials.values()]
         return grad_x, sums[0], sums[1] if self.has_bias else None
 
     def _kernel(self, direction: str, teams: Teams, x: Array, **flags: bool) -> Kernel:
@@ -119,9 +131,11 @@ class Norm(Op):
         self, x: Array, residual: Array | None, weight: Array, bias: Array | None
     ) -> Shape:
         """The result's shape, to which x and the residual broadcast."""
-        shape = broadcast_shapes(self.name, x.shape, residual.shape) if residual else x.shape
+        shape = (
+            x.shape if residual is None else broadcast_shapes(self.name, x.shape, residual.shape)
+        )
         for role, array in (("weight", weight), ("bias", bias)):
-            if array and (not shape or array.shape != shape[-1:]):
+            if array is not None and (not shape or array.shape != shape[-1:]):
                 raise ArgumentError(
                     f"{self.name}: {role} needs one value for each column of shape {shape}, "
                     f"so shape {shape[-1:]}, not {array.shape}."

@@ -10,7 +10,7 @@ import numpy as np
 from gpulab.errors import ArgumentError
 from gpulab.ops.base import Op, on_cpu
 from gpulab.ops.checks import launch_size, normal_axis
-from gpulab.ops.elementwise import SAME, TABLE, cast, full
+from gpulab.ops.elementwise import IDENTITY, TABLE, cast, full
 from gpulab.ops.formula import Formula
 from gpulab.ops.limits import grid, most_threads
 from gpulab.ops.teams import teams_for
@@ -38,8 +38,7 @@ def reduce(
     op: str, x: Array, axes: Sequence[int], mean: bool = False, workgroup_size: int | None = None
 ) -> Array:
     """Combine along `axes`, which stay with size 1. `mean` divides a sum by its count."""
-    shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
-    count = math.prod(x.shape[axis] for axis in axes)
+    shape, count, passes = _folding(x.shape, tuple(axes))
     if count == 0 and op != "sum":
         raise ArgumentError(f"{op}: shape {x.shape} has no elements along an axis to be reduced.")
     if x.size == 0:
@@ -51,7 +50,7 @@ def reduce(
         return out
 
     dtype = x.dtype
-    *earlier, last = _passes(x.shape, tuple(axes))
+    *earlier, last = passes
     for folded in earlier:  # Only the last pass rounds to the result's type.
         x = reduce_middle(op, x.view(folded), _accumulator(dtype), workgroup_size=workgroup_size)
     return reduce_middle(op, x.view(last), dtype, divisor, workgroup_size=workgroup_size).view(
@@ -60,6 +59,12 @@ def reduce(
 
 
 @lru_cache(maxsize=1024)
+def _folding(shape: Shape, axes: tuple[int, ...]) -> tuple[Shape, int, list[Shape]]:
+    """The result's shape, how many elements go into each of its own, and the passes."""
+    kept = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+    return kept, math.prod(shape[axis] for axis in axes), _passes(shape, axes)
+
+
 def _passes(shape: Shape, axes: tuple[int, ...]) -> list[Shape]:
     """An (outer, length, inner) for each run of neighbouring axes, from the last run back."""
     passes: list[Shape] = []
@@ -122,7 +127,7 @@ def _plan(
     outer, length, inner = shape
     config: dict[str, Any]
     if inner == 1:  # Along rows: a team of threads for each slice.
-        teams = teams_for(device, length, workgroup_size, wanted=4, most=0)
+        teams = teams_for(device, length, workgroup_size, items_wanted=4, most_items=0)
         shader, length, slice_length = "rows", teams.chunks, teams.team * _CHUNKS_PER_THREAD
         slices = ceil_div(length, slice_length)
         jobs, each = outer * slices, teams.workgroup_size // teams.team
@@ -226,7 +231,7 @@ class Reduce(Op):
     def backward(self, grad: Array) -> Array:
         grad, name = grad.view(self.kept_shape), f"{self.name}_backward"
         if self.name == "sum":
-            return SAME(name, grad, out=grad.new(self.shape))
+            return IDENTITY(name, grad, out=grad.new(self.shape))
         if self.name == "mean":
             count = math.prod(self.shape[axis] for axis in self.axes)
             return _SCALED(name, grad, 1 / max(count, 1), out=grad.new(self.shape))

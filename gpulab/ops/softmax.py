@@ -62,7 +62,7 @@ class Softmax(Op):
             matrices = [x.view((rows, width)) for x in inputs]
             on_cpu(definition, [*matrices, logarithm], out.view((rows, width)))
         else:
-            teams = teams_for(out.device, width, self.workgroup_size, wanted=4, most=8)
+            teams = teams_for(out.device, width, self.workgroup_size, items_wanted=4, most_items=8)
             kernel = builtin(f"softmax/{direction}", logarithm=logarithm, **teams.config(out))
             kernel(*inputs, out, rows=rows, chunks=teams.chunks, workgroups=teams.grid(out, rows))
         return out

@@ -9,7 +9,7 @@ from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device
 from gpulab.runtime.dtypes import WGSL_NAMES
 
-_SOFTWARE_ITEMS = 4  # There, a large team waits long at barriers.
+_SOFTWARE_ITEMS = 4  # On a software adapter a large team waits long at barriers.
 
 
 class Teams(NamedTuple):
@@ -39,25 +39,28 @@ class Teams(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def teams_for(
-    device: Device, width: int, workgroup_size: int | None, wanted: int, most: int
+    device: Device, width: int, workgroup_size: int | None, items_wanted: int, most_items: int
 ) -> Teams:
     """Teams for rows of `width` values. With a `workgroup_size`, one workgroup takes one row.
 
-    A thread should keep `wanted` chunks in registers, and has room for `most`.
+    A thread should get `items_wanted` chunks, and can keep `most_items` of them in registers. That
+    is 0 for a kernel that reads each chunk only once.
     """
     lanes = 4 if width % 4 == 0 else 1
     chunks = width // lanes
     if workgroup_size is None:
-        wanted = _SOFTWARE_ITEMS if device.is_software else wanted
+        items_wanted = _SOFTWARE_ITEMS if device.is_software else items_wanted
         # A team outgrows the usual workgroup only to hold a long row in its registers.
-        largest = most_threads(device) if most else WORKGROUP_SIZE
-        team = min(_power_of_two(chunks / wanted), largest)
+        largest = most_threads(device) if most_items else WORKGROUP_SIZE
+        team = min(_power_of_two(chunks / items_wanted), largest)
         workgroup_size = max(team, WORKGROUP_SIZE)
     else:
         team = workgroup_size
     items = ceil_div(chunks, team)
     subgroups = "subgroup" in device.features and team > 1 and team == _power_of_two(team)
-    return Teams(chunks, lanes, team, items if items <= most else 0, workgroup_size, subgroups)
+    return Teams(
+        chunks, lanes, team, items if items <= most_items else 0, workgroup_size, subgroups
+    )
 
 
 def _power_of_two(least: float) -> int:

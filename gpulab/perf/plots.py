@@ -34,6 +34,13 @@ _MOST_LABELLED_CELLS = 80
 _MOST_TICKS = 12
 _LOG_RATIO = 30  # Values that span more than this get a logarithmic axis.
 _CHARACTERS_PER_INCH = 13
+_ABOVE: dict[str, Any] = {  # A number over its point, in front of the quartiles' line.
+    "xytext": (0, 8),
+    "textcoords": "offset points",
+    "ha": "center",
+    "size": 8,
+    "bbox": {"fc": "white", "ec": "none", "pad": 0, "alpha": 0.8},
+}
 _LEGEND_MARK = 5  # The characters that a mark and its gaps are as wide as.
 
 
@@ -222,9 +229,7 @@ def _one_series(
             low, high = points.quartiles(key)
             ax.vlines(x, low, high, Colour.INK if is_bars else colour, lw=1, alpha=0.6)
             if has_room:
-                ax.annotate(
-                    three_digits(y), (x, y), (0, 8), textcoords="offset points", ha="center", size=8
-                )
+                ax.annotate(three_digits(y), (x, y), **_ABOVE)
         elif key in points.rows:
             status: dict[str, Any] = _status_style(points.rows[key]) | {
                 "va": "bottom",

@@ -6,7 +6,6 @@ One invalid command would make wgpu drop its whole batch, so all is checked befo
 import operator
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
@@ -43,35 +42,43 @@ def check_call(
     threads: Any,
     workgroups: Any,
 ) -> Call:
+    """Checking costs as much as launching, so a call that looks like an earlier one skips it."""
+    tensors = [None if x is None else (x.size, x.dtype, x.device) for x in arrays]
+    key = (threads, workgroups, *keywords, *tensors)
+    try:
+        call = program.checked_calls.get(key)
+    except TypeError:  # A grid that cannot be a key, such as a list.
+        return _check(name, program, arrays, keywords, threads, workgroups)
+    if call is None:
+        call = _check(name, program, arrays, keywords, threads, workgroups)
+        if len(program.checked_calls) >= _CALLS_REMEMBERED:
+            program.checked_calls.clear()
+        program.checked_calls[key] = call
+    return call
+
+
+def _check(
+    name: str,
+    program: Program,
+    arrays: Sequence[Array | None],
+    keywords: Collection[str],
+    threads: Any,
+    workgroups: Any,
+) -> Call:
     """Everything that follows from the keywords, the grid and the tensors' sizes and types.
 
     `arrays` has an entry for each argument, None if it is no tensor. Those with keywords are last.
-    Checking costs as much as launching, so a call that looks like an earlier one skips it.
     """
-    tensors = [
-        None if array is None else (array.size, array.dtype, array.device) for array in arrays
-    ]
-    looks = (threads, workgroups, *keywords, *tensors)
-    try:
-        return program.checked_calls[looks]
-    except (KeyError, TypeError):  # A TypeError is a grid that cannot be a key, such as a list.
-        pass
-
     _check_keywords(name, program, keywords, "workgroups" if threads is None else "threads")
     positional = len(arrays) - len(keywords)
     by_name = {keyword: place for place, keyword in enumerate(keywords, positional)}
     places = _match_buffers(name, program, positional, by_name)
     _check_buffers(name, program.device, {buffer: arrays[at] for buffer, at in places.items()})
-    call = Call(
+    return Call(
         buffers=tuple((buffer.name, at) for buffer, at in places.items()),
         outputs=tuple(at for buffer, at in places.items() if buffer.writable),
         grid=_grid(name, program, threads, workgroups),
     )
-    if len(program.checked_calls) >= _CALLS_REMEMBERED:
-        program.checked_calls.clear()
-    with suppress(TypeError):
-        program.checked_calls[looks] = call
-    return call
 
 
 def _check_keywords(name: str, program: Program, keywords: Collection[str], grid: str) -> None:

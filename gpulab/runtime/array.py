@@ -1,4 +1,7 @@
-"""Arrays: a shape and a type over a stretch of memory, on a GPU or on the host."""
+"""Arrays: a shape and a type over a stretch of memory, on a GPU or on the host.
+
+Throughout the library, a device of None stands for the CPU.
+"""
 
 import math
 from collections.abc import Iterable
@@ -21,24 +24,24 @@ class Storage:
     autograd can tell that a saved tensor changed, and the checker that nothing wrote it yet.
     """
 
-    __slots__ = ("__weakref__", "buffer", "device", "nbytes", "uploaded", "version", "words")
+    __slots__ = ("__weakref__", "buffer", "byte_range", "device", "nbytes", "uploaded", "version")
     buffer: Any
     uploaded: tuple[int, np.ndarray] | None  # Small integer data, and the version that held it.
-    words: Range | None  # All of a GPU buffer that is in use, unless that is nothing.
+    byte_range: Range | None  # All of a GPU buffer that is in use, unless that is nothing.
 
     def __init__(self, device: Device | None, nbytes: int) -> None:
         self.device, self.nbytes, self.version, self.buffer = device, nbytes, 0, None
-        self.uploaded = self.words = None
+        self.uploaded = self.byte_range = None
         if device is None:
             try:
                 self.buffer = np.empty(nbytes, np.uint8)
             except (MemoryError, ValueError):
                 raise OutOfMemoryError(f"The host has no room for {nbytes:,} bytes.") from None
         else:
-            with device:
+            with device:  # Takes its lock.
                 self.buffer = device.pool.take(nbytes)
             if nbytes:
-                self.words = Range(self.buffer, 0, round_up(nbytes, 4))
+                self.byte_range = Range(self.buffer, 0, round_up(nbytes, 4))
 
     def __del__(self) -> None:
         if self.device is not None and self.buffer is not None:
@@ -48,14 +51,16 @@ class Storage:
 class Array:
     """`size` contiguous elements in row-major order, `offset` elements into a storage."""
 
-    __slots__ = ("device", "dtype", "offset", "shape", "size", "storage", "whole")
+    __slots__ = ("device", "dtype", "offset", "shape", "size", "storage", "whole_range")
 
     def __init__(self, storage: Storage, shape: Shape, dtype: np.dtype, offset: int = 0) -> None:
         self.storage, self.shape, self.dtype, self.offset = storage, shape, dtype, offset
         self.device = storage.device
         self.size = math.prod(shape)
-        # Most arrays fill their storage, and can be bound without a second thought.
-        self.whole = storage.words if self.size * dtype.itemsize == storage.nbytes else None
+        # Most arrays fill their storage, and this is then what to bind. For the rest it is None.
+        self.whole_range = (
+            storage.byte_range if self.size * dtype.itemsize == storage.nbytes else None
+        )
 
     @staticmethod
     def empty(shape: Shape, dtype: np.dtype, device: Device | None) -> "Array":
@@ -93,14 +98,14 @@ class Array:
         end = min(self.offset + self.size, other.offset + other.size)
         return self.storage is other.storage and start < end
 
-    def words(self, alignment: int = 4) -> Range:
+    def word_range(self, alignment: int = 4) -> Range:
         """The smallest range of whole 4-byte words around the array that starts aligned."""
         first = self.offset * self.dtype.itemsize
         start, end = first - first % alignment, first + self.nbytes
         return Range(self.storage.buffer, start, round_up(end, 4) - start)
 
     def is_aligned(self, alignment: int = 4) -> bool:
-        """Whether `words(alignment)` takes in no element of a neighbouring view."""
+        """Whether `word_range(alignment)` takes in no element of a neighbouring view."""
         start = self.offset * self.dtype.itemsize
         end = start + self.nbytes
         return start % alignment == 0 and (end % 4 == 0 or end == self.storage.nbytes)

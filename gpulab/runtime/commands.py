@@ -53,7 +53,7 @@ class Commands:
         self._pass: wgpu.GPUComputePassEncoder | None = None
         self._pipeline: Pipeline | None = None
         self.recorded = 0  # Every launch, copy and upload so far.
-        self._launches = self._batches = 0
+        self._in_batch = self._batches = 0
         self._batch_size = _FIRST_BATCH
         self._fence: wgpu.GPUPromise | None = None
         self._bind_groups: OrderedDict[tuple, wgpu.GPUBindGroup] = OrderedDict()
@@ -61,6 +61,8 @@ class Commands:
         # its own. So new values need neither a new buffer nor a new bind group.
         self._uniforms = bytearray()
         self._uniform_alignment = gpu.limits["min-uniform-buffer-offset-alignment"]
+        # A batch is sent once it holds UNIFORM_BYTES, and its last launch may add as much again.
+        # The rest is room for padding.
         self._uniform_buffer = gpu.create_buffer(size=3 * UNIFORM_BYTES, usage="UNIFORM|COPY_DST")
 
     def dispatch(
@@ -122,7 +124,7 @@ class Commands:
         if self._encoder is None:
             return
         encoder, uniforms = self.encoder(), self._uniforms
-        self._encoder, self._uniforms, self._launches = None, bytearray(), 0
+        self._encoder, self._uniforms, self._in_batch = None, bytearray(), 0
         if uniforms:
             self._gpu.queue.write_buffer(self._uniform_buffer, 0, uniforms)
         self._gpu.queue.submit([encoder.finish()])
@@ -148,10 +150,10 @@ class Commands:
         self.wait()
 
     def _make_room(self) -> None:
-        if self._launches >= self._batch_size or len(self._uniforms) > UNIFORM_BYTES:
+        if self._in_batch >= self._batch_size or len(self._uniforms) > UNIFORM_BYTES:
             self._batch_size = min(2 * self._batch_size, _LARGEST_BATCH)
             self.submit()
-        self._launches += 1
+        self._in_batch += 1
         self.recorded += 1
 
     def _wait_for_fence(self) -> None:

@@ -1,4 +1,4 @@
-"""`Kernel`: WGSL that is called like a function. The built-in ops use nothing else."""
+"""`Kernel`: WGSL that is called like a function. The built-in ops are made of these too."""
 
 import math
 import numbers
@@ -81,8 +81,8 @@ class Kernel:
         """
         values = (*tensors, *named.values())
         arrays: list[Any] = [array_of(value) for value in values]
-        first = next(filter(None, arrays), None)
-        program = self.compile(first.device if first else None)
+        devices = [array.device for array in arrays if array is not None]
+        program = self.compile(devices[0] if devices else None)
         call = check_call(self.name, program, arrays, named, threads, workgroups)
         bound = {name: arrays[place] for name, place in call.buffers}
         check_aliasing(self.name, program, bound)

@@ -44,12 +44,12 @@ class Launch:
         written = [arrays[name].storage for name in program.outputs]
         ranges, staged = [], []
         for buffer in program.buffers:
-            array = arrays[buffer.name]
-            is_also_written = not buffer.writable and array.storage in written
-            if is_also_written or not (array.whole or _is_bindable(array, device)):
-                view, array = array, _stand_in(buffer, array)
-                staged.append((buffer, array, view))
-            ranges.append(array.whole or array.words())
+            given = bound = arrays[buffer.name]
+            is_also_written = not buffer.writable and given.storage in written
+            if is_also_written or not (given.whole_range or _is_bindable(given, device)):
+                bound = _stand_in(buffer, given)
+                staged.append((buffer, bound, given))  # An input's too, or the pool would reuse it.
+            ranges.append(bound.whole_range or bound.word_range())
         with device:
             uniforms = [*self.uniforms.values()]
             device.commands.dispatch(pipeline, tuple(ranges), uniforms, self.workgroups)

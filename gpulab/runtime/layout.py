@@ -43,16 +43,18 @@ class Numeric:
     @cached_property
     def size(self) -> int:
         """The bytes that one value takes."""
-        return self.count * self.stride
+        return self.count * self.stride if self.shape else self.narrowest
 
     @cached_property
     def align(self) -> int:
         """What every address of such a value is a multiple of. A vec3 is aligned like a vec4."""
-        return self.narrowest * (round_up(self.shape[-1], 2) if self.shape else 1)
+        if not self.shape:
+            return self.narrowest
+        return self.narrowest * (2 if self.shape[-1] == 2 else 4)
 
     @property
     def narrowest(self) -> int:
-        """The bytes of the smallest scalar inside."""
+        """The bytes of the smallest scalar inside, which is the checker's unit of memory."""
         return 2 if self.dtype == FLOAT16 else 4
 
     def __str__(self) -> str:
@@ -91,13 +93,14 @@ class ArrayType:
 class StructType:
     """A struct: the offset and the type of each member, by name."""
 
+    name: str
     members: dict[str, tuple[int, Type]]
     size: int
     align: int
     narrowest: int
 
     def __str__(self) -> str:
-        return "struct"
+        return self.name
 
 
 Type = Numeric | ArrayType | StructType
@@ -109,8 +112,8 @@ def vector_or_matrix(spelled: re.Match[str], scalar: Type | None) -> Numeric:
     return Numeric(dtype, tuple(int(side) for side in spelled.group("columns", "rows") if side))
 
 
-def lay_out(members: list[tuple[str, Type, int | None, int | None]]) -> StructType:
-    """The struct of `members`: a name, a type, and any `@align` and `@size`, for each."""
+def lay_out(struct: str, members: list[tuple[str, Type, int | None, int | None]]) -> StructType:
+    """Place a struct's members. Each is a name, a type, and any `@align` and `@size`."""
     placed, end, widest = {}, 0, 1
     for name, type, align, size in members:
         align = align or type.align
@@ -118,7 +121,7 @@ def lay_out(members: list[tuple[str, Type, int | None, int | None]]) -> StructTy
         placed[name] = (offset, type)
         end, widest = offset + (size or type.size), max(widest, align)
     narrowest = min(type.narrowest for _, type in placed.values())
-    return StructType(placed, round_up(end, widest), widest, narrowest)
+    return StructType(struct, placed, round_up(end, widest), widest, narrowest)
 
 
 def dtypes_in(type: Type) -> set[np.dtype]:

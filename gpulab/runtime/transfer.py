@@ -31,7 +31,7 @@ def write(array: Array, values: np.ndarray) -> None:
     storage.version += 1
     if array.device is None:
         array.host_view()[...] = values
-    elif array.whole:
+    elif array.whole_range:
         data = values.reshape(-1).view(np.uint8)
         data = np.pad(data, (0, 2)) if data.size % 4 else data  # An odd number of float16.
         with array.device as device:
@@ -89,7 +89,7 @@ def _visible_copy(array: Array) -> Any:
     if array.device is None:
         return array.host_view().copy()
     with array.device as device:
-        words = array.words()
+        words = array.word_range()
         visible = device.readback_pool.take(words.size)
         device.commands.copy(words, visible, 0)
     return visible
@@ -99,7 +99,7 @@ def _read(array: Array, visible: Any) -> np.ndarray:
     if array.device is None or array.size == 0:
         return visible
     with array.device as device:
-        words = array.words()
+        words = array.word_range()
         visible.map_sync("READ", 0, words.size)
         mapped = np.frombuffer(visible.read_mapped(0, words.size, copy=False), array.dtype)
         first = array.offset - words.offset // array.dtype.itemsize
@@ -133,24 +133,26 @@ def copy(source: Array, target: Array) -> None:
         copy(spare, target)
     elif source.offset * source.dtype.itemsize % 4 == 0 and target.is_aligned():
         with device:
-            device.commands.copy(source.words(), target.storage.buffer, target.words().offset)
+            device.commands.copy(
+                source.word_range(), target.storage.buffer, target.word_range().offset
+            )
     else:
-        _copy_halves(device, source.view((source.size,)), target.view((target.size,)))
+        _copy_float16(device, source.view((source.size,)), target.view((target.size,)))
     target.storage.version += 1
 
 
-def _copy_halves(device: Device, source: Array, target: Array) -> None:
+def _copy_float16(device: Device, source: Array, target: Array) -> None:
     """A buffer copy moves whole words, so float16 at an odd offset needs a kernel.
 
     It is recorded directly, because a `Kernel` would stage these views by calling `copy`.
     """
-    pipeline = compiled(device, _copy_halves_source()).pipeline
+    pipeline = compiled(device, _copy_float16_source()).pipeline
     alignment = device.limits["min-storage-buffer-offset-alignment"]
     most_threads = 256 * device.limits["max-compute-workgroups-per-dimension"]
     step = min(most_threads, device.limits["max-storage-buffer-binding-size"] // 4)
     for start in range(0, source.size, step):
         parts = source.rows(start, start + step), target.rows(start, start + step)
-        ranges = tuple(part.words(alignment) for part in parts)
+        ranges = tuple(part.word_range(alignment) for part in parts)
         firsts, count = [part.offset % (alignment // 2) for part in parts], parts[0].size
         uniform = np.array([*firsts, count, 0], np.uint32).tobytes()
         with device:
@@ -158,5 +160,5 @@ def _copy_halves(device: Device, source: Array, target: Array) -> None:
 
 
 @cache
-def _copy_halves_source() -> Source:
+def _copy_float16_source() -> Source:
     return render(shipped("index/copy_halves.wgsl"), {})

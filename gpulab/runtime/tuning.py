@@ -39,8 +39,9 @@ def _path(device: Device, key: str) -> Path:
     return _path_under(os.environ.get("GPULAB_CACHE_DIR"), device, key)
 
 
-@lru_cache(maxsize=1024)  # Every matmul asks, and the answer changes only with the setting.
+@lru_cache(maxsize=1024)
 def _path_under(setting: str | None, device: Device, key: str) -> Path:
+    """Cached, since every matmul asks. `setting` is here only to be part of that cache's key."""
     limit = device.limits["max-compute-workgroup-storage-size"]
     identity = f"{device.name}\n{device.backend}\n{device.driver}\n{limit}\n{key}"
     return cache_dir() / "tuning" / f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.json"

@@ -118,7 +118,7 @@ class Module:
             rest = self.declarations[spelling].rest.strip()
             if rest.startswith("="):
                 return self._type(rest[1:])
-            return lay_out([self._member(member) for member in _split(rest[1:-1])])
+            return lay_out(spelling, [self._member(member) for member in _split(rest[1:-1])])
         name, _, inside = (part.strip() for part in spelling.partition("<"))
         arguments = _split(inside[:-1])
         if name == "atomic":

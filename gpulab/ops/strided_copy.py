@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from gpulab.ops import strides
 from gpulab.ops.limits import WORKGROUP_SIZE, bindable, grid
+from gpulab.ops.strides import Strides
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.dtypes import WGSL_NAMES
 from gpulab.runtime.kernel import Kernel, builtin
@@ -19,7 +20,7 @@ class Walk(NamedTuple):
 
     array: Array
     start: int
-    steps: Shape
+    steps: Strides
 
     @staticmethod
     def over(array: Array) -> "Walk":
@@ -63,7 +64,12 @@ def _stretch(shape: Shape, walk: Walk, alignment: int) -> tuple[Array, int]:
 
 @lru_cache(maxsize=1024)
 def _kernel(
-    shape: Shape, dtype: np.dtype, x_start: int, x_steps: Shape, out_start: int, out_steps: Shape
+    shape: Shape,
+    dtype: np.dtype,
+    x_start: int,
+    x_steps: Strides,
+    out_start: int,
+    out_steps: Strides,
 ) -> tuple[Kernel, dict[str, int]]:
     sizes, x_steps, out_steps = strides.merge_axes(shape, x_steps, out_steps)
     # A thread can move four values if both sides run on along the last axis, from multiples of 4.
