@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from perf_kit import words
 
@@ -5,6 +6,7 @@ import gpulab as gl
 from gpulab.perf import roofline
 from gpulab.perf.roofline import Roofline, measure_roofline
 from gpulab.perf.timing import Timing
+from gpulab.runtime.kernel import builtin
 
 
 @pytest.fixture
@@ -41,3 +43,12 @@ def test_kernels_are_placed_under_the_roof():
     assert "add: 50% | matmul: 25%" in words(figure)
     with pytest.raises(ValueError, match="copy needs"):
         roof.plot({"copy": (0, 8, 1)})
+
+
+def test_its_kernels_are_clean_and_the_copy_moves_each_value_once():
+    x, sums = gl.randn(2048, seed=0), gl.empty(256)
+    copy = gl.check(lambda: builtin("roofline/copy")(x, gl.empty(x.size), threads=(256, 2)))
+    assert copy.ok and copy.counts.global_loads == copy.counts.global_stores == x.size
+    np.testing.assert_array_equal(copy.result, x)
+    fma = builtin("roofline/fma", chains=2, steps=3)
+    assert gl.check(lambda: fma(sums, turns=2, factor=1.0, term=1.0, threads=256)).ok

@@ -131,7 +131,7 @@ PEERS: dict[str, tuple[str, list[str], Callable[[Case, Arrays], Run | None]]] = 
     "torch": ("PyTorch", ["torch"], pytorch),
     "compile": ("torch.compile", ["torch"], partial(pytorch, compiled=True)),
     "ort": ("ONNX Runtime", ["onnx", "onnxruntime"], onnxruntime),
-    "tinygrad": ("tinygrad" + " BEAM" * ("BEAM" in os.environ), ["tinygrad"], tinygrad),
+    "tinygrad": ("tinygrad BEAM" if "BEAM" in os.environ else "tinygrad", ["tinygrad"], tinygrad),
 }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulab.runtime.layout import ArrayType, StructType, Type
 
-BOOL, I32, U32 = np.dtype(bool), np.dtype(np.int32), np.dtype(np.uint32)
+I32, U32 = np.dtype(np.int32), np.dtype(np.uint32)
 F16, F32 = np.dtype(np.float16), np.dtype(np.float32)
 # A literal such as `1` or `0.5` has no type of its own until it meets a value that has.
 ABSTRACT_INT, ABSTRACT_FLOAT = np.dtype(np.int64), np.dtype(np.float64)

@@ -422,10 +422,13 @@ def apply(op: Op, *inputs: Any) -> Any:
         op.needs_grad = tuple(edge is not None for edge in edges)
 
     result = op.forward(*arrays)
-    outputs = [result] if isinstance(result, Array) else result
-    output_edges = autograd.record(op, edges, outputs) if is_recorded else [None] * len(outputs)
-    tensors = tuple(map(Tensor, outputs, output_edges))
-    return tensors[0] if isinstance(result, Array) else tensors
+    is_single = isinstance(result, Array)
+    outputs = [Tensor(result)] if is_single else [Tensor(array) for array in result]
+    if is_recorded:
+        made = autograd.record(op, edges, [output._array for output in outputs])
+        for output, edge in zip(outputs, made, strict=True):
+            output._edge = edge
+    return outputs[0] if is_single else tuple(outputs)
 
 
 def backward(
@@ -473,7 +476,8 @@ def operand(name: str, value: Any) -> Any:
 
 def binary(name: str, a: Any, b: Any, workgroup_size: int | None = None) -> Tensor:
     """An elementwise op on two tensors, or on a tensor and a number."""
-    op, a, b = Elementwise(name, workgroup_size), operand(name, a), operand(name, b)
+    op = Elementwise(name, workgroup_size)
+    a, b = operand(name, a), operand(name, b)
     if _is_mask(a) or _is_mask(b):
         if _is_mask(a) and _is_mask(b) and name in ("mul", "maximum", "minimum"):
             return Tensor(apply(op, a, b)._array, is_mask=True)

@@ -8,7 +8,6 @@ they use. Workers are spawned, since a forked copy of a GPU driver can hang.
 import contextlib
 import multiprocessing
 import signal
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -49,8 +48,6 @@ class Workers:
         self._count, self._limits, self._prepare = count, limits, prepare
         self._idle: list[_Worker] = []
         self._busy: dict[_Worker, Any] = {}
-        # A worker that is killed cannot remove its own temporary files.
-        self._scratch = tempfile.TemporaryDirectory(prefix="gpulab-", ignore_cleanup_errors=True)
 
     def __enter__(self) -> Self:
         return self
@@ -58,14 +55,13 @@ class Workers:
     def __exit__(self, *exception: object) -> None:
         for worker in (*self._idle, *self._busy):
             worker.kill()
-        self._scratch.cleanup()
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[tuple]:
         """Yield each item with `function(item)`, or with a `Stopped`, as they finish."""
         waiting = deque(items)
         while waiting or self._busy:
             while waiting and len(self._busy) < self._count:
-                worker = self._idle.pop() if self._idle else self._spawn()
+                worker = self._idle.pop() if self._idle else _Worker(self._limits, self._prepare)
                 self._assign(worker, function, waiting.popleft())
             wait([worker.pipe for worker in self._busy], _WATCH_EVERY)
             for worker in [worker for worker in self._busy if worker.poll()]:
@@ -76,12 +72,9 @@ class Workers:
                     continue
                 worker.kill()
                 if result.may_be_innocent and worker.tasks > 1:
-                    self._assign(self._spawn(), function, item)
+                    self._assign(_Worker(self._limits, self._prepare), function, item)
                 else:
                     yield item, result
-
-    def _spawn(self) -> "_Worker":
-        return _Worker(self._limits, self._prepare, self._scratch.name)
 
     def _assign(self, worker: "_Worker", function: Callable[[Any], Any], item: Any) -> None:
         self._busy[worker] = item
@@ -91,10 +84,10 @@ class Workers:
 class _Worker:
     """The parent's end of one process."""
 
-    def __init__(self, limits: Limits, prepare: Callable[[], object], scratch: str) -> None:
+    def __init__(self, limits: Limits, prepare: Callable[[], object]) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, prepare, scratch), daemon=True)
+        self._process = context.Process(target=_serve, args=(theirs, prepare), daemon=True)
         self._process.start()
         theirs.close()
         self.tasks = 0
@@ -159,10 +152,9 @@ class _Worker:
             return 0.0, 0
 
 
-def _serve(pipe: Any, prepare: Callable[[], object], scratch: str) -> None:
+def _serve(pipe: Any, prepare: Callable[[], object]) -> None:
     """A worker's life: report that it is ready, then answer tasks until the parent has gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to deal with.
-    tempfile.tempdir = scratch
     with contextlib.suppress(EOFError, ConnectionError):
         pipe.send(_prepared(prepare))
         while True:

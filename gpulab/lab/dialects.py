@@ -42,6 +42,7 @@ _CODE = "font:11.5px/1.35 var(--jp-code-font-family,monospace);margin:0;word-bre
 _LINE = (
     "display:block;min-height:1.35em;padding-left:8ch;text-indent:-8ch"  # If it wraps, it hangs.
 )
+_MARKED_LINE = f"{_LINE};background:{Colour.YELLOW}59"
 _PAPER = "background:white;color:black;text-align:left"  # The highlighter's colours need it light.
 _CELL = "padding:3px 8px;border:none;border-top:1px solid #ddd;vertical-align:top;text-align:left"
 
@@ -154,7 +155,7 @@ def _coloured(code: str, dialect: str, marked: Container[str] = ()) -> str:
     lexer = get_lexer_by_name("wgsl" if dialect == "wgsl" else "cuda")
     coloured = highlight(code, lexer, HtmlFormatter(noclasses=True, nowrap=True))
     lines = "".join(
-        f'<span style="{_LINE}{f";background:{Colour.YELLOW}59" * (line in marked)}">{html}</span>'
+        f'<span style="{_MARKED_LINE if line in marked else _LINE}">{html}</span>'
         for line, html in zip(code.splitlines(), coloured.splitlines(), strict=True)
     )
     return f'<pre style="{_CODE};{_PAPER};white-space:pre-wrap">{lines}</pre>'

@@ -63,11 +63,11 @@ class Formula:
         signature = tuple(map(_shape_and_type, operands))
         shape, promoted, compute = _result(name, signature, self.exact)
         arrays, numbers = [], {}
-        for key, x in zip(self.operands, operands, strict=True):
+        for position, x in enumerate(operands):
             if isinstance(x, Array):
                 arrays.append(x)
             else:
-                numbers[key] = _fit(name, x, compute)
+                numbers[self.operands[position]] = _fit(name, x, compute)
         if out is None:
             out = Array.empty(shape, promoted if dtype is None else dtype, arrays[0].device)
 

@@ -119,7 +119,9 @@ def time_launches(fn: Callable[[], Any]) -> LaunchTimes:
     def timed(launch: Launch) -> None:
         device = launch.program.device
         if tick_seconds(device):
-            marks = stamps.get(device) or stamps.setdefault(device, Stamps(device))
+            if device not in stamps:
+                stamps[device] = Stamps(device)
+            marks = stamps[device]
             submit(device)  # A batch that filled up between the marks would add the host's time.
             marks.mark()
             try:
@@ -136,14 +138,14 @@ def time_launches(fn: Callable[[], Any]) -> LaunchTimes:
 
     with diverted(timed) as forward:
         result = fn()
-    spans = {
-        device: iter((np.diff(marks.ticks())[::2].clip(0) * (tick_seconds(device) or 0)).tolist())
-        for device, marks in stamps.items()
-    }
+    spans = {}
+    for device, marks in stamps.items():
+        ticks = marks.ticks()  # One before each launch, and one after it.
+        seconds = (ticks[1::2] - ticks[::2]).clip(0) * (tick_seconds(device) or 0)
+        spans[device] = iter(seconds.tolist())
     times = [(name, next(spans[on]) if wall is None else wall) for name, on, wall in launches]
-    return LaunchTimes(
-        result, times, "gpu" if stamps else "wall", launches[-1][1] if times else None
-    )
+    last_device = launches[-1][1] if launches else None
+    return LaunchTimes(result, times, "gpu" if stamps else "wall", last_device)
 
 
 def submit(device: Device | None) -> None:

@@ -80,7 +80,7 @@ class Kernel:
         is `threads=` or `workgroups=`: a number, or up to three.
         """
         values = (*tensors, *named.values())
-        arrays: list[Any] = [array_of(value) for value in values]
+        arrays: list[Any] = list(map(array_of, values))
         devices = [array.device for array in arrays if array is not None]
         program = self.compile(devices[0] if devices else None)
         call = check_call(self.name, program, arrays, named, threads, workgroups)

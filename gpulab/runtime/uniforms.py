@@ -33,7 +33,7 @@ class Packer:
             values = values[self.variable]
         if self._all_scalars:
             try:
-                return self._struct.pack(*[values[name] for name in self.fields])
+                return self._struct.pack(*map(values.__getitem__, self.fields))
             except (KeyError, TypeError, OverflowError, struct.error):
                 pass  # The careful path below says which field is at fault.
         return self._struct.pack(*_flatten_fields("", self.fields, values))

@@ -27,7 +27,8 @@ def workgroup_size(quick: bool) -> Sweep:
         kernel(y, rows=rows, cols=cols, steps=steps, threads=(cols, rows))
 
     # The iteration is chaotic, so only the same arithmetic gives the same counts.
-    paint(picture := empty((rows, cols)), 64)
+    picture = empty((rows, cols))
+    paint(picture, 64)
     sizes = [8, 64] if quick else [1, 2, 4, 8, 16, 32, 64, 128, 256, 2048]
     space = {"workgroup_size": sizes}
     return _sweep(paint, space, lambda **_: picture, (rows, cols), f"{rows}×{cols} pixels", quick)
