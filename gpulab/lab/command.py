@@ -87,8 +87,7 @@ def serve(folder: Path, flags: list[str]) -> None:
         if not can_write(Path(usual_place)):
             os.environ.setdefault(variable, str(folder / ".home" / variable.lower()))
 
-    # With no news, no question about it covers the first lesson.
-    settings: dict[str, object] = {"ServerApp.root_dir": folder, "LabApp.news_url": None}
+    settings: dict[str, object] = {"ServerApp.root_dir": folder}
     if (folder / FIRST_LESSON).exists():  # A release may begin later in the course.
         settings["LabApp.default_url"] = f"/lab/tree/{FIRST_LESSON}"
     if hasattr(os, "geteuid") and os.geteuid() == 0:

@@ -87,7 +87,7 @@ class SideBySide(ipywidgets.VBox):
                 value=dialect,
                 description=side,
                 style=style | {"button_width": "auto"},
-                layout={"margin": "2px 2px 2px 24px"},
+                layout={"margin": "2px 2px 2px 24px", "display": "flex", "flex_flow": "row nowrap"},
             )
         chart = Chart(["tile", "backend"], "lines", "flops", {})
         sweeps = {"timing": timings, "recorded": find_recording(recorded)}

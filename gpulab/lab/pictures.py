@@ -6,13 +6,12 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from gpulab.perf.style import Colour
 
 _MOST_PIXELS = 160  # Along a side.
 _MOST_POINTS = 600
-_SHORT = "{x:.3g}"
 
 
 def draw_result(ax: Axes, values: np.ndarray) -> None:
@@ -110,10 +109,15 @@ def _image(
         interpolation="nearest",
     )
     bar = ax.figure.colorbar(image, ax.inset_axes((1.04, 0, 0.05, 1)), ticks=MaxNLocator(3))
-    bar.formatter = StrMethodFormatter(_SHORT)
+    bar.formatter = FuncFormatter(_short)
     bar.ax.tick_params(labelsize=7.5, length=2, pad=1)
     bar.ax.spines[:].set_visible(False)
     _label(ax, "column", "row")
+
+
+def _short(value: float, position: float) -> str:
+    """A tick's label, narrow enough for the panel's fixed margins."""
+    return f"{value:.3g}".replace("e-0", "e-").replace("e+0", "e")
 
 
 def _label(ax: Axes, x: str, y: str) -> None:
@@ -123,5 +127,5 @@ def _label(ax: Axes, x: str, y: str) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(3, integer=True))
     ax.yaxis.set_major_locator(MaxNLocator(3, integer=y == "row"))
     if y != "row":
-        ax.yaxis.set_major_formatter(_SHORT)
+        ax.yaxis.set_major_formatter(_short)
     ax.tick_params(labelsize=7.5, length=2, pad=1)

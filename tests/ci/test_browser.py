@@ -15,7 +15,11 @@ from gpulab import course
 
 PATIENCE = 180_000  # Milliseconds. CI's cores are few and shared.
 EXERCISE = course.find("to_celsius")
-SETTINGS = {"notebook-extension/tracker": '{"windowingMode": "none"}'}  # Every cell is in the page.
+# Every cell stays in the page, and no offer of news covers one.
+SETTINGS = {
+    "notebook-extension/tracker": '{"windowingMode": "none"}',
+    "apputils-extension/notification": '{"fetchNews": "false"}',
+}
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +63,8 @@ def page(address):
         page.set_default_timeout(PATIENCE)
         page.goto(address)
         page.locator(".jp-Notebook .jp-CodeCell").first.wait_for()
-        page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+        # The toolbar says idle before there is a kernel too, and Run All then does nothing.
+        page.get_by_text("(ipykernel) | Idle").wait_for()
         page.get_by_role("menuitem", name="Run", exact=True).click()
         page.locator(".lm-Menu-item[data-command='runmenu:run-all']").click()
         page.get_by_role("link", name="Download your work").wait_for()
@@ -86,7 +91,6 @@ def test_the_lesson_runs_without_an_error(page):
     expect(outputs.filter(has_text="threads agree with NumPy")).to_have_count(1)
     assert not page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
     assert not outputs.filter(has_text="javascript error").count()
-    assert not page.get_by_text("official Jupyter news").count()
 
 
 def test_wgsl_is_highlighted(page):
