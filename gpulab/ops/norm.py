@@ -13,7 +13,7 @@ from gpulab.ops.elementwise import add, cast, full
 from gpulab.ops.reduce import reduce
 from gpulab.ops.teams import Teams, teams_for
 from gpulab.rounding import ceil_div
-from gpulab.runtime.array import Array, Shape
+from gpulab.runtime.array import Array
 from gpulab.runtime.dtypes import FLOAT32, float_type
 from gpulab.runtime.kernel import Kernel, builtin
 
@@ -48,20 +48,12 @@ class Norm(Op):
         self.centered = name.endswith("layer_norm")
 
     def forward(self, x: Array, residual: Array | None, weight: Array, bias: Array | None) -> Any:
-        shape = self._checked_shape(x, residual, weight, bias)
         given = {"x": x, "residual": residual, "weight": weight, "bias": bias}
-        arrays = {role: array for role, array in given.items() if array is not None}
-        dtype = float_type(*(array.dtype for array in arrays.values()))
-        inputs = {
-            role: broadcast_to(
-                cast(array, dtype), shape if role in ("x", "residual") else shape[-1:]
-            )
-            for role, array in arrays.items()
-        }
+        inputs = self._prepared({role: array for role, array in given.items() if array is not None})
         x, weight = inputs["x"], inputs["weight"]
         has_residual, self.has_bias = residual is not None, bias is not None
 
-        out, statistics = x.new(), x.new((*shape[:-1], 2), FLOAT32)
+        out, statistics = x.new(), x.new((*x.shape[:-1], 2), FLOAT32)
         if x.size == 0:
             pre_norm = x.new()
         elif x.device is None:
@@ -73,13 +65,7 @@ class Norm(Op):
             outputs = {"out": out, "statistics": statistics}
             if has_residual:
                 pre_norm = outputs["pre_norm"] = x.new()
-            rows = x.size // weight.size
-            teams = teams_for(
-                x.device, weight.size, self.workgroup_size, items_wanted=1, most_items=8
-            )
-            kernel = self._kernel("forward", teams, x, has_residual=has_residual)
-            numbers = {"rows": rows, "chunks": teams.chunks, "eps": self.eps}
-            kernel(**inputs, **outputs, **numbers, workgroups=teams.grid(x, rows))
+            self._forward_on_gpu(inputs | outputs)
         self.save(pre_norm, weight, statistics)
         return (out, pre_norm) if has_residual else out
 
@@ -98,6 +84,14 @@ class Norm(Op):
         else:
             grad_x, grad_weight, grad_bias = self._backward_on_gpu(grad, grad_pre_norm)
         return grad_x, grad_x, grad_weight, grad_bias  # The residual's is the same as x's.
+
+    def _forward_on_gpu(self, buffers: dict[str, Array]) -> None:
+        x, width = buffers["x"], buffers["weight"].size
+        rows = x.size // width
+        teams = teams_for(x.device, width, self.workgroup_size, items_wanted=1, most_items=8)
+        kernel = self._kernel("forward", teams, x, has_residual="residual" in buffers)
+        workgroups = teams.grid(x, rows)
+        kernel(**buffers, rows=rows, chunks=teams.chunks, eps=self.eps, workgroups=workgroups)
 
     def _backward_on_gpu(
         self, grad: Array, grad_pre_norm: Array | None
@@ -122,24 +116,21 @@ class Norm(Op):
         return grad_x, sums[0], sums[1] if self.has_bias else None
 
     def _kernel(self, direction: str, teams: Teams, x: Array, **flags: bool) -> Kernel:
-        config = teams.config(x) | flags
-        return builtin(
-            f"norm/{direction}", centered=self.centered, has_bias=self.has_bias, **config
-        )
+        flags |= {"centered": self.centered, "has_bias": self.has_bias}
+        return builtin(f"norm/{direction}", **(teams.config(x) | flags))
 
-    def _checked_shape(
-        self, x: Array, residual: Array | None, weight: Array, bias: Array | None
-    ) -> Shape:
-        """The result's shape, to which x and the residual broadcast."""
-        shape = (
-            x.shape if residual is None else broadcast_shapes(self.name, x.shape, residual.shape)
-        )
-        for role, array in (("weight", weight), ("bias", bias)):
-            if array is not None and (not shape or array.shape != shape[-1:]):
+    def _prepared(self, inputs: dict[str, Array]) -> dict[str, Array]:
+        """The inputs checked and in one type, with x and the residual broadcast to one shape."""
+        summed = [role for role in inputs if role in ("x", "residual")]
+        shape = broadcast_shapes(self.name, *(inputs[role].shape for role in summed))
+        for role, array in inputs.items():
+            if role not in summed and (not shape or array.shape != shape[-1:]):
                 raise ArgumentError(
                     f"{self.name}: {role} needs one value for each column of shape {shape}, "
                     f"so shape {shape[-1:]}, not {array.shape}."
                 )
         if not (isinstance(self.eps, int | float | np.number) and 0 <= self.eps < math.inf):
             raise ArgumentError(f"{self.name}: eps must be a number from 0 up, not {self.eps!r}.")
-        return shape
+        dtype = float_type(*(array.dtype for array in inputs.values()))
+        inputs = {role: cast(array, dtype) for role, array in inputs.items()}
+        return inputs | {role: broadcast_to(inputs[role], shape) for role in summed}
