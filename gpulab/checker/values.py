@@ -68,7 +68,7 @@ def zero(type: Type) -> Value:
     if isinstance(type, ArrayType):
         return [zero(type.element)] * type.count
     if isinstance(type, StructType):
-        return {name: zero(member) for name, (_, member) in type.members.items()}
+        return {name: zero(member) for name, member in type.member_types.items()}
     return np.zeros((*type.shape, 1), type.dtype)
 
 
@@ -87,8 +87,8 @@ def construct(type: Type, arguments: list[Value]) -> Value:
     if isinstance(type, ArrayType):
         return coerce(arguments, type)
     if isinstance(type, StructType):
-        pairs = zip(type.members.items(), arguments, strict=True)
-        return {name: coerce(argument, member) for (name, (_, member)), argument in pairs}
+        pairs = zip(type.member_types.items(), arguments, strict=True)
+        return {name: coerce(argument, member) for (name, member), argument in pairs}
     parts = [convert(argument, type.dtype) for argument in arguments]
     if len(parts) == 1:
         return np.broadcast_to(parts[0], (*type.shape, parts[0].shape[-1]))

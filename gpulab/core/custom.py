@@ -158,11 +158,15 @@ def _launch(op: CustomOp, inputs: tuple[Tensor, ...], outputs: list[Array]) -> N
 def _warn_of_misspelling(op: CustomOp, known: frozenset[str], computed: dict[str, Any]) -> None:
     """A keyword may be only for the op's own methods, so an unknown one is no error."""
     for keyword in op._given_keywords - known:
-        defaulted = known - vars(op).keys() - computed.keys()
-        if not hasattr(type(op), keyword):
-            for meant in difflib.get_close_matches(keyword, defaulted, n=1, cutoff=0.75):
-                problem = f"{op.name}'s kernel has no {keyword}. Did you mean {meant}=?"
-                warnings.warn(problem, stacklevel=7)  # The line that called the op.
+        defaulted = known.difference(vars(op), computed)
+        if not hasattr(type(op), keyword) and (meant := _closest(keyword, defaulted)):
+            problem = f"{op.name}'s kernel has no {keyword}. Did you mean {meant}=?"
+            warnings.warn(problem, stacklevel=7)  # The line that called the op.
+
+
+@lru_cache(maxsize=256)  # Every launch asks.
+def _closest(keyword: str, names: frozenset[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(keyword, names, n=1, cutoff=0.75)), None)
 
 
 def _attributes(op: CustomOp, names: Any) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 
 from gpulab.checker import Report
 from gpulab.checker.batch import WARP
-from gpulab.lab.diagram import box, subplots, write
+from gpulab.lab.diagram import box, canvas, subplots, write
 from gpulab.perf.style import SERIES, Colour, literal, styled
 from gpulab.rounding import ceil_div
 
@@ -148,7 +148,7 @@ def plot_attention_shapes(length: int, head_size: int) -> Figure:
         "v": (head_size, length, Colour.BLUE, "→"),
         "y": (head_size, length, Colour.GREEN, ""),
     }
-    figure, (ax,) = subplots(7.4, 2.5)
+    figure, (ax,) = canvas(7.4, 2.5)
     x = 0.0
     for name, (columns, rows, colour, sign) in tensors.items():
         _outlined(ax, (x, -rows / 2, columns, rows), colour)
@@ -157,7 +157,6 @@ def plot_attention_shapes(length: int, head_size: int) -> Figure:
         write(ax, x + columns + gap / 2, 0, sign, size=12)
         x += columns + gap
     ax.set(xlim=(-gap, x), ylim=(-0.62 * length, 0.62 * length), aspect="equal")
-    ax.set_axis_off()
     return figure
 
 
@@ -200,7 +199,7 @@ def plot_block(norm: str = "RMSNorm", activation: str = "swish") -> Figure:
         1.35: [(norm, green), ("matmul", blue), ("softmax\nand blend", orange), ("matmul", blue)],
         5.9: [(norm, green), ("matmul", blue), (activation, purple), ("matmul", blue)],
     }
-    figure, (ax,) = subplots(8.6, 1.6)
+    figure, (ax,) = canvas(8.6, 1.6)
     line: dict[str, Any] = {"color": Colour.GREY, "zorder": 0}
     ax.plot([0, 12], [0, 0], lw=3, **line)
     _outlined(ax, (0, -0.3, 1.1, 0.6), Colour.GREY, "look up\ntokens", 7.5)
@@ -215,7 +214,6 @@ def plot_block(norm: str = "RMSNorm", activation: str = "swish") -> Figure:
     _outlined(ax, (10.5, -0.3, 0.95, 0.6), green, norm, 7.5)
     _outlined(ax, (11.51, -0.3, 0.95, 0.6), blue, "matmul:\nlogits", 7.5)
     ax.set(xlim=(-0.03, 12.5), ylim=(-0.5, 1.7))
-    ax.set_axis_off()
     return figure
 
 

@@ -102,15 +102,8 @@ def plot_barrier() -> Figure:
             reads = all_written if has_barrier else start + 2
             write(ax, -0.2, warp + 0.4, f"warp {warp}", ha="right")
             box(ax, start, warp, 2, 0.8, _RESULT, "writes")
-            box(
-                ax,
-                start + 2,
-                warp,
-                reads - start - 2,
-                0.8,
-                _IDLE,
-                "waits" if reads > start + 2 else "",
-            )
+            if reads > start + 2:
+                box(ax, start + 2, warp, reads - start - 2, 0.8, _IDLE, "waits")
             box(ax, reads, warp, 2.6, 0.8, _INPUT, "reads all")
             if reads < all_written:
                 write(ax, reads + 2.7, warp + 0.4, "too soon!", ha="left", color=Colour.RED)

@@ -24,9 +24,9 @@ from gpulab.runtime.transfer import download, upload
 
 def broadcast_to(x: Array, shape: Shape) -> Array:
     """The array repeated to fill `shape`, or a view of it if nothing repeats."""
-    return (
-        x.view(shape) if x.size == math.prod(shape) else IDENTITY("broadcast", x, out=x.new(shape))
-    )
+    if x.size == math.prod(shape):
+        return x.view(shape)
+    return IDENTITY("broadcast", x, out=x.new(shape))
 
 
 def narrow(x: Array, axis: int, start: int, stop: int) -> Array:

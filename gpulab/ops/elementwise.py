@@ -227,9 +227,8 @@ def cast(x: Array, dtype: np.dtype) -> Array:
 
 
 def clone(x: Array) -> Array:
-    return IDENTITY(
-        "clone", x, dtype=x.dtype
-    )  # A kernel is several times faster than a buffer copy.
+    """A copy made by a kernel, which is several times faster than a buffer copy."""
+    return IDENTITY("clone", x, dtype=x.dtype)
 
 
 class Cast(Op):

@@ -53,9 +53,8 @@ def reduce(
     *earlier, last = passes
     for folded in earlier:  # Only the last pass rounds to the result's type.
         x = reduce_middle(op, x.view(folded), _accumulator(dtype), workgroup_size=workgroup_size)
-    return reduce_middle(op, x.view(last), dtype, divisor, workgroup_size=workgroup_size).view(
-        shape
-    )
+    out = reduce_middle(op, x.view(last), dtype, divisor, workgroup_size=workgroup_size)
+    return out.view(shape)
 
 
 @lru_cache(maxsize=1024)

@@ -33,7 +33,7 @@ class Binding:
     def fields(self) -> dict[str, Type]:
         """The keywords that fill a uniform: a struct's members, or else the variable itself."""
         if isinstance(self.type, StructType):
-            return {name: member for name, (_, member) in self.type.members.items()}
+            return self.type.member_types
         return {self.name: self.type}
 
 

@@ -99,6 +99,10 @@ class StructType:
     align: int
     narrowest: int
 
+    @cached_property
+    def member_types(self) -> dict[str, Type]:
+        return {name: type for name, (_, type) in self.members.items()}
+
     def __str__(self) -> str:
         return self.name
 
@@ -127,7 +131,7 @@ def lay_out(struct: str, members: list[tuple[str, Type, int | None, int | None]]
 def dtypes_in(type: Type) -> set[np.dtype]:
     """The types of the scalars inside."""
     if isinstance(type, StructType):
-        return {dtype for _, member in type.members.values() for dtype in dtypes_in(member)}
+        return {dtype for member in type.member_types.values() for dtype in dtypes_in(member)}
     return dtypes_in(type.element) if isinstance(type, ArrayType) else {type.dtype}
 
 

@@ -158,10 +158,8 @@ def _check_limits(device: Device, interface: Interface) -> None:
                 + advice
             )
 
-    threads, shrink = (
-        f"threads per workgroup ({'×'.join(map(str, size))})",
-        "Use a smaller workgroup.",
-    )
+    threads = f"threads per workgroup ({'×'.join(map(str, size))})"
+    shrink = "Use a smaller workgroup."
     require(math.prod(size), threads, "max-compute-invocations-per-workgroup", shrink)
     for axis, side in zip("xyz", size, strict=True):
         require(side, f"threads along {axis}", f"max-compute-workgroup-size-{axis}", shrink)

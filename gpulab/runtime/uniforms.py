@@ -57,7 +57,7 @@ def _flatten_fields(prefix: str, fields: Mapping[str, Type], values: Mapping[str
 def _flatten(name: str, type: Type, value: Any) -> list:
     """The scalars of one field, checked."""
     if isinstance(type, StructType):
-        fields = {field: member for field, (_, member) in type.members.items()}
+        fields = type.member_types
         if not isinstance(value, Mapping):
             raise ArgumentTypeError(f"{name} is a struct: give a dict of {', '.join(fields)}.")
         return _flatten_fields(f"{name}.", fields, value)
