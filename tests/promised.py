@@ -43,9 +43,7 @@ def offered():
 
 def imported_by_examples():
     texts = [page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md")]
-    for lesson in (ROOT / "notebooks").glob("*.ipynb"):
-        cells = json.loads(lesson.read_bytes())["cells"]
-        texts.append("\n".join("".join(c["source"]) for c in cells if c["cell_type"] == "code"))
+    texts += ["\n".join(code_cells(lesson)) for lesson in (ROOT / "notebooks").glob("*.ipynb")]
     for text in texts:
         for statement in re.findall(r"(?m)^from gpulab\..*", text):
             (node,) = ast.parse(statement).body
@@ -55,8 +53,13 @@ def imported_by_examples():
                 except ImportError:
                     yield f"{node.module}:{alias.name}"
                 else:
-                    used = re.findall(rf"\b{alias.asname or alias.name}\.(\w+)\(", text)
+                    used = re.findall(rf"\b{alias.asname or alias.name}\.(\w+)", text)
                     yield from (f"{module}:{name}" for name in used)
+
+
+def code_cells(notebook):
+    cells = json.loads(notebook.read_bytes())["cells"]
+    return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
 
 
 def members(value):

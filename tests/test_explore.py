@@ -230,6 +230,10 @@ def test_a_shader_is_shown_as_its_file_has_it():
     assert "keyword-color" in html
     part = show_shader(name, start="for (", stop="workgroupBarrier").text.splitlines()
     assert ("for (" in part[0], "workgroupBarrier" in part[-1]) == (True, True)
+    for markers in ({"start": "<gone>"}, {"start": "for (", "stop": "<gone>"}):
+        whole = show_shader(name, **markers)
+        assert whole.text.splitlines() == lines
+        assert "&lt;gone&gt;&#x27; was not found" in whole.html
     for wrong in ("matmul/tiled.wgsl", "../pyproject.toml"):
         with pytest.raises(ValueError, match="nearest"):
             show_shader(wrong)

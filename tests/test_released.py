@@ -3,21 +3,31 @@
 released/ holds what that release offered and wrote. Add to it, but never change what is there.
 """
 
+import ast
 import inspect
 import json
 import pkgutil
+import re
 import shutil
 
 import pytest
-from promised import LIST, offered, parameters, released
+from promised import LIST, code_cells, offered, parameters, released
 
 import gpulab as gl
 from gpulab import course
 from gpulab.course.cells import exercise_cells, read_notebook
+from gpulab.lab import show_shader
 from gpulab.lab.workspace import Workspace
+from gpulab.paths import NOTEBOOKS, SHADERS
 
 SAVED = LIST.parent
 P = inspect.Parameter
+LESSON_CODE = "\n".join(
+    cell
+    for folder in (SAVED / "notebooks", NOTEBOOKS)
+    for lesson in sorted(folder.glob("*.ipynb"))
+    for cell in code_cells(lesson)
+)
 
 
 def breaks(old, new):
@@ -65,6 +75,27 @@ def test_every_name_has_a_docstring():
     values = {name: pkgutil.resolve_name(name) for name in offered()}
     documentable = [n for n, v in values.items() if callable(v) or isinstance(v, property)]
     assert [name for name in documentable if not inspect.getdoc(values[name])] == []
+
+
+def test_every_released_shader_keeps_its_path():
+    paths = (SAVED / "shaders.txt").read_text("utf-8").split()
+    assert [path for path in paths if not (SHADERS / path).is_file()] == []
+    named = set(re.findall(r'"((?:\w+/)+\w+)(?:\.wgsl)?"', LESSON_CODE))
+    shaders = {f"{name}.wgsl" for name in named if (SHADERS / name).parent.is_dir()}
+    assert shaders - set(paths) == set(), "To keep them, add them to shaders.txt."
+
+
+@pytest.mark.parametrize("call", sorted(set(re.findall(r"show_shader\(.*\)", LESSON_CODE))))
+def test_every_marker_in_a_lesson_still_finds_its_line(call):
+    markers = {k.arg: k.value.value for k in ast.parse(call, mode="eval").body.keywords}
+    first, *_, last = eval(call, {"show_shader": show_shader}).text.splitlines()
+    assert markers.get("start", "") in first and markers.get("stop", "") in last
+
+
+def test_every_recording_that_a_lesson_names_is_still_there():
+    names = set(re.findall(r'(?:recorded=|load_sweep\()"(\w+)"', LESSON_CODE))
+    assert len(names) > 20
+    assert [name for name in names if not gl.load_sweep(name).rows] == []
 
 
 def test_a_saved_sweep_loses_nothing(tmp_path):

@@ -53,7 +53,8 @@ class Listing:
 def show_shader(name: str, start: str | None = None, stop: str | None = None) -> Listing:
     """Display a file of shaders/, such as "matmul/3_tiled.wgsl".
 
-    To show a part, give text from its first line as `start`, and from its last as `stop`.
+    To show a part, give text from its first line as `start`, and from its last as `stop`. If the
+    file no longer has that text, it is shown whole, so that an older lesson still runs.
     """
     files = sorted(path.relative_to(SHADERS).as_posix() for path in SHADERS.rglob("*.wgsl"))
     name = f"{str(name).removeprefix('shaders/').removesuffix('.wgsl')}.wgsl"
@@ -61,11 +62,16 @@ def show_shader(name: str, start: str | None = None, stop: str | None = None) ->
         close = difflib.get_close_matches(name, files, cutoff=0)
         raise ArgumentError(f"There is no shader {name}. The nearest are {', '.join(close)}.")
     lines = read_text(SHADERS / name).splitlines()
-    first = 0 if start is None else _find(name, lines, start, 0)
-    end = len(lines) if stop is None else _find(name, lines, stop, first) + 1
+    heading = f"shaders/{name}"
+    try:
+        first = 0 if start is None else _find(lines, start, 0)
+        end = len(lines) if stop is None else _find(lines, stop, first) + 1
+    except LookupError as missing:
+        first, end = 0, len(lines)
+        heading += f", shown whole because {missing} was not found in it"
     coloured = _highlight("\n".join(lines))
     body = "".join(_line(at + 1, coloured[at]) for at in range(first, end))
-    html = f'<div style="border:{FRAME};overflow-x:auto">{_block(f"shaders/{name}", body)}</div>'
+    html = f'<div style="border:{FRAME};overflow-x:auto">{_block(heading, body)}</div>'
     return Listing(name, "\n".join(lines[first:end]), html)
 
 
@@ -96,11 +102,11 @@ def _is_preamble(origin: Origin) -> bool:
     return origin.file is None and origin.text.strip()[:2] in ("", "//")
 
 
-def _find(name: str, lines: list[str], text: str, first: int) -> int:
+def _find(lines: list[str], text: str, first: int) -> int:
     for at in range(first, len(lines)):
         if str(text) in lines[at]:
             return at
-    raise ArgumentError(f"No line of {name} from line {first + 1} on contains {text!r}.")
+    raise LookupError(repr(text))
 
 
 def _block(heading: str, body: str) -> str:
