@@ -5,8 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from gpulab.drivers.adapters import list_adapters
 from gpulab.paths import cache_dir
-from gpulab.runtime.adapters import list_adapters
 
 
 def pytest_configure(config):

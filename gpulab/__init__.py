@@ -6,14 +6,15 @@ x = gl.randn((512, 512))
 gl.bench(lambda: x @ x)
 """
 
+import sys as _sys
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
 from gpulab import nn
 from gpulab.core.autograd import no_grad
 from gpulab.core.creation import arange, empty, full, ones, randn, seed, tensor, to_numpy, zeros
-from gpulab.core.custom import CustomOp
-from gpulab.core.function import Function
+from gpulab.core.custom_function import Function
+from gpulab.core.custom_op import CustomOp
 from gpulab.core.functions import (
     abs,
     add,
@@ -56,17 +57,20 @@ from gpulab.core.functions import (
 from gpulab.core.gradcheck import gradcheck
 from gpulab.core.tensor import Tensor, backward
 from gpulab.errors import Error, LimitError, ShaderError
+from gpulab.released import OldPaths as _OldPaths
 from gpulab.runtime.device import device, devices, memory_info, release_memory, sync, use_device
 from gpulab.runtime.kernel import Kernel
 from gpulab.runtime.pipeline import cache_info, clear_cache
 
 if TYPE_CHECKING:
     from gpulab.checker import check
-    from gpulab.lab.explore import explore
+    from gpulab.lab.explore.explorer import explore
     from gpulab.perf.autotune import autotune
     from gpulab.perf.profile import profile
     from gpulab.perf.sweep import load_sweep, sweep
     from gpulab.perf.timing import bench
+
+_sys.meta_path.append(_OldPaths())
 
 # These bring in a parser, plots or widgets, so each loads when it is first used.
 _TOOLS = {

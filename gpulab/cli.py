@@ -13,11 +13,11 @@ import sys
 from gpulab.errors import Error
 
 COMMANDS = {
-    "lab": ("gpulab.lab.command", "Open JupyterLab on your own copy of the lessons."),
-    "doctor": ("gpulab.lab.doctor", "List the adapters, test one, and explain any problem."),
-    "bench": ("gpulab.benchmarks.command", "Run benchmarks, beside the peers that are installed."),
-    "release": ("gpulab.course.release", "Write a students' copy of the course."),
-    "grade": ("gpulab.course.grade", "Grade a folder of submissions."),
+    "lab": ("gpulab.commands.lab", "Open JupyterLab on your own copy of the lessons."),
+    "doctor": ("gpulab.commands.doctor", "List the adapters, test one, and explain any problem."),
+    "bench": ("gpulab.commands.bench", "Run benchmarks, beside the peers that are installed."),
+    "release": ("gpulab.commands.release", "Write a students' copy of the course."),
+    "grade": ("gpulab.commands.grade", "Grade a folder of submissions."),
 }
 
 

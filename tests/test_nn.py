@@ -2,8 +2,8 @@ import gc
 
 import numpy as np
 import pytest
+from custom_ops import Swish
 from op_checks import assert_close
-from test_custom import Swish
 
 import gpulab as gl
 from gpulab import nn

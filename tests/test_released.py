@@ -16,8 +16,8 @@ from promised import LIST, code_cells, offered, parameters, released
 import gpulab as gl
 from gpulab import course
 from gpulab.course.cells import exercise_cells, read_notebook
+from gpulab.course.workspace import Workspace
 from gpulab.lab import show_shader
-from gpulab.lab.workspace import Workspace
 from gpulab.paths import NOTEBOOKS, SHADERS
 
 SAVED = LIST.parent
@@ -68,7 +68,9 @@ def test_every_released_name_takes_the_calls_that_it_took():
 
 
 def test_nothing_is_offered_by_accident():
-    assert offered().keys() - released().keys() == set(), "To keep them, run tests/promised.py."
+    assert offered().keys() - released().keys() == set(), (
+        "To keep them, run tests/support/promised.py."
+    )
 
 
 def test_every_name_has_a_docstring():

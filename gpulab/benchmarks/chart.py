@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gpulab.display.style import SERIES, Colour, Plot, styled
+from gpulab.display.units import rate_unit
 from gpulab.perf.roofline import Roofline
-from gpulab.perf.style import SERIES, Colour, Plot, styled
-from gpulab.perf.units import rate_unit
 
 Rows = Sequence[dict[str, Any]]
 

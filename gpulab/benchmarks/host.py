@@ -10,7 +10,7 @@ from gpulab.benchmarks.kernels import require_close
 from gpulab.benchmarks.peers import torch_setup
 from gpulab.core.creation import randn
 from gpulab.runtime.device import device, sync
-from gpulab.runtime.template import shipped
+from gpulab.wgsl.template import shipped
 
 
 def run(quick: bool, peers: Sequence[str]) -> Iterator[dict[str, Any]]:

@@ -6,12 +6,12 @@ import numpy as np
 
 from gpulab.checker import types
 from gpulab.checker.memory import Memory
-from gpulab.checker.syntax import Declaration
 from gpulab.errors import ArgumentError
 from gpulab.runtime.array import Array, Storage
 from gpulab.runtime.launch import Launch
-from gpulab.runtime.layout import Type
 from gpulab.runtime.transfer import Readback, write
+from gpulab.wgsl.layout import Type
+from gpulab.wgsl.syntax import Declaration
 
 # For each allocation that simulated launches have written only in part: its version after the last
 # of them, and a flag for each of its bytes, as in `Memory.written`.

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpulab.checker.types import ABSTRACT_FLOAT, F16, F32, I32, U32
 from gpulab.checker.values import Value, concrete, unify
-from gpulab.runtime.layout import Numeric
+from gpulab.wgsl.layout import Numeric
 
 Builtin = Callable[..., Value]
 

@@ -9,7 +9,7 @@ from typing import Any
 from gpulab.checker.findings import Finding, place
 from gpulab.checker.record import LaunchRecord, Printed, counts_by_line
 from gpulab.checker.traffic import Counts
-from gpulab.runtime.template import Origin
+from gpulab.wgsl.template import Origin
 from gpulab.words import counted
 
 _SHOWN_FINDINGS = 12

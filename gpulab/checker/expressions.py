@@ -6,17 +6,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gpulab.checker import operators, syntax, types, values
+from gpulab.checker import operators, types, values
 from gpulab.checker.atomics import ATOMICS, atomic
 from gpulab.checker.builtins import BUILTINS, bitcast
 from gpulab.checker.memory import Component, Place, Pointer, Reference, Register
 from gpulab.checker.monitor import Monitor
 from gpulab.checker.program import BARRIERS
 from gpulab.checker.subgroups import SUBGROUP_BUILTINS
-from gpulab.checker.syntax import Name, Node, Refusal
 from gpulab.checker.types import U32
 from gpulab.checker.values import Value
-from gpulab.runtime.layout import (
+from gpulab.wgsl import syntax
+from gpulab.wgsl.layout import (
     SCALARS,
     VECTOR_OR_MATRIX,
     ArrayType,
@@ -26,6 +26,7 @@ from gpulab.runtime.layout import (
     lay_out,
     vector_or_matrix,
 )
+from gpulab.wgsl.syntax import Name, Node, Refusal
 
 MAX_LOCAL_BYTES = 32 * 1024
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gpulab.checker.batch import Invocation
-from gpulab.runtime.template import Origin
+from gpulab.wgsl.template import Origin
 
 Path = list[int | str]
 

@@ -9,7 +9,7 @@ import numpy as np
 from gpulab.checker import types, values
 from gpulab.checker.batch import Lanes
 from gpulab.checker.races import Shadow
-from gpulab.runtime.layout import Numeric, StructType, Type
+from gpulab.wgsl.layout import Numeric, StructType, Type
 
 
 @dataclass(eq=False)

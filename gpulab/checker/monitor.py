@@ -15,8 +15,8 @@ from gpulab.checker.races import Race, RaceDetector
 from gpulab.checker.record import Access, LaunchRecord, Printed, Variable
 from gpulab.checker.values import Value
 from gpulab.errors import LimitError
-from gpulab.runtime.layout import ArrayType, Numeric, StructType, Type
-from gpulab.runtime.template import Origin
+from gpulab.wgsl.layout import ArrayType, Numeric, StructType, Type
+from gpulab.wgsl.template import Origin
 
 MAX_PRINTED = 4096
 MAX_TRACED = 2_000_000

@@ -3,13 +3,13 @@
 import functools
 from dataclasses import dataclass
 
-from gpulab.checker import syntax
 from gpulab.checker.atomics import ATOMICS, COMPARE_EXCHANGE
 from gpulab.checker.builtins import BUILTINS
-from gpulab.checker.parser import parse
 from gpulab.checker.subgroups import SUBGROUP_BUILTINS
-from gpulab.checker.syntax import Call, Declaration, Function, Name, Node, Print, Refusal, walk
-from gpulab.runtime.layout import SCALARS, VECTOR_OR_MATRIX
+from gpulab.wgsl import syntax
+from gpulab.wgsl.layout import SCALARS, VECTOR_OR_MATRIX
+from gpulab.wgsl.parser import parse
+from gpulab.wgsl.syntax import Call, Declaration, Function, Name, Node, Print, Refusal, walk
 
 BARRIERS = {"workgroupBarrier": "workgroup", "storageBarrier": "storage"}
 

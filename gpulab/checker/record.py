@@ -8,7 +8,7 @@ import numpy as np
 
 from gpulab.checker.batch import Grid, Invocation
 from gpulab.checker.traffic import Counts
-from gpulab.runtime.template import Origin, Source
+from gpulab.wgsl.template import Origin, Source
 
 
 @dataclass(frozen=True)

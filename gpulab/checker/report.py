@@ -7,7 +7,7 @@ from gpulab.checker import display
 from gpulab.checker.findings import Finding
 from gpulab.checker.record import LaunchRecord, Printed, counts_by_line
 from gpulab.checker.traffic import Counts
-from gpulab.runtime.template import Origin
+from gpulab.wgsl.template import Origin
 
 
 @dataclass(eq=False)

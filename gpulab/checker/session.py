@@ -15,10 +15,10 @@ from gpulab.checker.races import MAX_INVOCATIONS
 from gpulab.checker.record import LaunchRecord
 from gpulab.checker.report import Report
 from gpulab.checker.simulator import Simulator, Stopped
-from gpulab.checker.syntax import Refusal
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError, ShaderError
 from gpulab.runtime.launch import Launch, diverted
-from gpulab.runtime.template import error_at
+from gpulab.wgsl.syntax import Refusal
+from gpulab.wgsl.template import error_at
 
 SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)
 MAX_BUFFER_BYTES = 128 * 2**20

@@ -6,17 +6,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gpulab.checker import findings, operators, syntax, values
+from gpulab.checker import findings, operators, values
 from gpulab.checker.batch import Lanes
 from gpulab.checker.buffers import Buffers
 from gpulab.checker.expressions import MAX_LOCAL_BYTES, Evaluator, Scope
 from gpulab.checker.memory import Memory, Pointer, Reference, Register
 from gpulab.checker.monitor import Monitor
 from gpulab.checker.program import Program
-from gpulab.checker.syntax import Declaration, Node, Refusal
 from gpulab.checker.values import Value
 from gpulab.errors import Error
-from gpulab.runtime.layout import Numeric, Type
+from gpulab.wgsl import syntax
+from gpulab.wgsl.layout import Numeric, Type
+from gpulab.wgsl.syntax import Declaration, Node, Refusal
 
 
 class Stopped(Exception):

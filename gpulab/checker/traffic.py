@@ -10,6 +10,7 @@ import numpy as np
 from gpulab.checker.batch import WARP, Batch, Lanes
 
 SECTOR_BYTES = 32
+SECTOR_FLOATS = SECTOR_BYTES // 4
 BANKS = 32
 BANK_BYTES = 4
 _EMPTY = -1  # The place of a lane that takes no part. Shifting right leaves it as it is.

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpulab.runtime.layout import ArrayType, StructType, Type
+from gpulab.wgsl.layout import ArrayType, StructType, Type
 
 I32, U32 = np.dtype(np.int32), np.dtype(np.uint32)
 F16, F32 = np.dtype(np.float16), np.dtype(np.float32)

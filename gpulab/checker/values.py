@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gpulab.checker.types import ABSTRACT_FLOAT, ABSTRACT_INT, F32, I32
-from gpulab.runtime.layout import ArrayType, Numeric, StructType, Type, lay_out
+from gpulab.wgsl.layout import ArrayType, Numeric, StructType, Type, lay_out
 
 Value = Any
 

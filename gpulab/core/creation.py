@@ -10,9 +10,10 @@ from gpulab.ops import elementwise
 from gpulab.ops.checks import as_shape
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device, resolve_device
-from gpulab.runtime.dtypes import UINT32, as_dtype, host_array
+from gpulab.runtime.dtypes import as_dtype, host_array
 from gpulab.runtime.launch import Launch, diverted
 from gpulab.runtime.transfer import Readback, upload, write
+from gpulab.wgsl.scalars import UINT32
 
 Place = str | Device
 

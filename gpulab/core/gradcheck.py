@@ -9,8 +9,8 @@ from gpulab.core.autograd import gradients, no_grad
 from gpulab.core.creation import generator, to_numpy
 from gpulab.core.tensor import Tensor, checked
 from gpulab.errors import ArgumentError, GradcheckError
-from gpulab.runtime.dtypes import FLOAT32
 from gpulab.runtime.transfer import download, upload
+from gpulab.wgsl.scalars import FLOAT32
 
 Index = tuple[int, ...]
 

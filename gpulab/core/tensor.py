@@ -19,8 +19,9 @@ from gpulab.ops.matmul import Matmul
 from gpulab.ops.reduce import Reduce, argmax
 from gpulab.runtime.array import Array, Shape, common_device
 from gpulab.runtime.device import Device, resolve_device
-from gpulab.runtime.dtypes import FLOAT32, INT32, as_dtype, host_array
+from gpulab.runtime.dtypes import as_dtype, host_array
 from gpulab.runtime.transfer import Readback, download, download_indices, upload
+from gpulab.wgsl.scalars import FLOAT32, INT32
 
 Axis = int | tuple[int, ...] | None
 

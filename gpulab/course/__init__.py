@@ -6,8 +6,8 @@ are in catalog/ and shaders/exercises/.
 """
 
 from gpulab.course.exercise import Exercise
+from gpulab.course.judging.verdict import Verdict
 from gpulab.course.registry import exercises, find, load, register
-from gpulab.course.verdict import Verdict
 from gpulab.course.work import kernel, progress
 
 __all__ = ["Exercise", "Verdict", "exercises", "find", "kernel", "load", "progress", "register"]

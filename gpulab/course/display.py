@@ -6,9 +6,9 @@ from html import escape
 import numpy as np
 
 from gpulab.checker import Finding
-from gpulab.course.arithmetic import spell
-from gpulab.course.problem import Problem
-from gpulab.course.verdict import Cost, Mismatch, Trial, Verdict, number
+from gpulab.course.judging.arithmetic import spell
+from gpulab.course.judging.problem import Problem
+from gpulab.course.judging.verdict import Cost, Mismatch, Trial, Verdict, number
 
 GREEN, RED, AMBER, BLUE, GREY = "0,158,115", "213,60,30", "230,159,0", "0,114,178", "128,128,128"
 _LOOKS = {  # For each outcome: its colour, its sign and its heading.

@@ -1,10 +1,10 @@
 """`Exercise`: a task, and the judge of answers to it."""
 
 from gpulab.course import display
-from gpulab.course.answer import Answer, is_untouched
-from gpulab.course.judge import examine
-from gpulab.course.problem import Problem
-from gpulab.course.verdict import Verdict
+from gpulab.course.judging.answer import Answer, is_untouched
+from gpulab.course.judging.judge import examine
+from gpulab.course.judging.problem import Problem
+from gpulab.course.judging.verdict import Verdict
 from gpulab.errors import ArgumentError, ArgumentTypeError
 
 

@@ -6,10 +6,10 @@ from IPython.core.magic import no_var_expand
 from IPython.display import display as show
 
 from gpulab.course import display
-from gpulab.course.arithmetic import spell
 from gpulab.course.cells import NO_SOLUTION, exercise_name
 from gpulab.course.exercise import Exercise
-from gpulab.course.judge import differs_on_device, examine
+from gpulab.course.judging.arithmetic import spell
+from gpulab.course.judging.judge import differs_on_device, examine
 from gpulab.course.registry import find
 from gpulab.course.work import passed_here
 from gpulab.errors import Error

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from gpulab.course import display
-from gpulab.course.answer import Answer
 from gpulab.course.cells import exercise_cells, read_notebook
+from gpulab.course.judging.answer import Answer
+from gpulab.course.judging.verdict import Verdict
 from gpulab.course.registry import exercises, find
-from gpulab.course.verdict import Verdict
 from gpulab.errors import ArgumentError
 from gpulab.files import writing
 

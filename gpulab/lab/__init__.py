@@ -7,16 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gpulab.lab.listing import show_shader
+    from gpulab.display.listing import show_shader
+    from gpulab.display.style import Colour, use_style
     from gpulab.lab.tiling import plot_tiling
-    from gpulab.perf.style import Colour, use_style
 
 # Each loads when it is first used, so that the command line starts without matplotlib.
 _MODULES = {
-    "Colour": "perf.style",
+    "Colour": "display.style",
     "plot_tiling": "lab.tiling",
-    "show_shader": "lab.listing",
-    "use_style": "perf.style",
+    "show_shader": "display.listing",
+    "use_style": "display.style",
 }
 
 __all__ = ["Colour", "plot_tiling", "show_shader", "use_style"]

@@ -3,8 +3,8 @@
 from collections import ChainMap
 from dataclasses import dataclass
 
-from gpulab.checker import syntax as s
 from gpulab.checker.program import BARRIERS
+from gpulab.wgsl import syntax as s
 
 _THREAD_IDS = ("local_invocation_id", "global_invocation_id")
 _THREAD_NUMBERS = ("local_invocation_index", "subgroup_invocation_id", "subgroup_id")

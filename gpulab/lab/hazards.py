@@ -7,11 +7,11 @@ This reads the checker's syntax tree and runs nothing. It stays silent when in d
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gpulab.checker import syntax as s
-from gpulab.checker.parser import parse
 from gpulab.lab.divergence import Threads
 from gpulab.runtime.kernel import Kernel
-from gpulab.runtime.template import Origin, error_at, render
+from gpulab.wgsl import syntax as s
+from gpulab.wgsl.parser import parse
+from gpulab.wgsl.template import Origin, error_at, render
 
 _SCALING = ("*", "/", "<<", ">>")
 

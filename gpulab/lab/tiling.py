@@ -6,11 +6,11 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gpulab.display.diagram import box, legend
+from gpulab.display.style import Colour, Plot, styled
 from gpulab.errors import ArgumentError
-from gpulab.lab.diagram import box, legend
 from gpulab.ops import ladder
 from gpulab.ops.checks import whole_number
-from gpulab.perf.style import Colour, Plot, styled
 
 __all__ = ["plot_tiling"]
 

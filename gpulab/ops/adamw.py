@@ -8,8 +8,8 @@ import numpy as np
 from gpulab.ops.base import on_cpu
 from gpulab.ops.limits import WORKGROUP_SIZE, grid, row_ranges
 from gpulab.runtime.array import Array
-from gpulab.runtime.dtypes import WGSL_NAMES
 from gpulab.runtime.kernel import builtin
+from gpulab.wgsl.scalars import WGSL_NAMES
 
 
 def adamw_numpy(grad: Any, weight: Any, mean: Any, square: Any, **p: float) -> tuple[Any, Any, Any]:

@@ -9,8 +9,8 @@ from gpulab.errors import (
     AutogradError,
 )
 from gpulab.runtime.array import Array
-from gpulab.runtime.dtypes import FLOAT16, FLOAT32
 from gpulab.runtime.transfer import write
+from gpulab.wgsl.scalars import FLOAT16, FLOAT32
 
 
 class Op:

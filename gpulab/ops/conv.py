@@ -11,14 +11,15 @@ from gpulab.ops.base import Op, on_cpu
 from gpulab.ops.checks import pair, whole_number
 from gpulab.ops.elementwise import cast, full
 from gpulab.ops.ladder import Problem
+from gpulab.ops.ladder_launch import slice_length
 from gpulab.ops.limits import grid
-from gpulab.ops.multiply import slice_length
 from gpulab.ops.reduce import reduce, reduce_middle
 from gpulab.ops.windows import slide
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
-from gpulab.runtime.dtypes import FLOAT32, WGSL_NAMES, float_type
+from gpulab.runtime.dtypes import float_type
 from gpulab.runtime.kernel import builtin
+from gpulab.wgsl.scalars import FLOAT32, WGSL_NAMES
 
 
 class Conv2d(Op):

@@ -17,9 +17,10 @@ from gpulab.ops.strides import Strides
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.device import Device
-from gpulab.runtime.dtypes import INT32, WGSL_NAMES, float_type
+from gpulab.runtime.dtypes import float_type
 from gpulab.runtime.kernel import builtin
 from gpulab.runtime.transfer import download, upload
+from gpulab.wgsl.scalars import INT32, WGSL_NAMES
 
 
 def broadcast_to(x: Array, shape: Shape) -> Array:

@@ -14,7 +14,7 @@ from gpulab.ops.formula import Formula, Operand
 from gpulab.ops.limits import WORKGROUP_SIZE
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.device import Device
-from gpulab.runtime.dtypes import FLOAT16, UINT32
+from gpulab.wgsl.scalars import FLOAT16, UINT32
 
 
 def _sigmoid(a: np.ndarray) -> np.ndarray:

@@ -17,8 +17,9 @@ from gpulab.ops.base import on_cpu
 from gpulab.ops.checks import broadcast_shapes
 from gpulab.ops.limits import WORKGROUP_SIZE, bindable, grid, halves
 from gpulab.runtime.array import Array, Shape
-from gpulab.runtime.dtypes import FLOAT32, INT32, UINT32, WGSL_NAMES, float_type
+from gpulab.runtime.dtypes import float_type
 from gpulab.runtime.kernel import Kernel, builtin
+from gpulab.wgsl.scalars import FLOAT32, INT32, UINT32, WGSL_NAMES
 
 Operand = Array | float
 # All that the choice of kernel depends on: each operand's shape and type. A number has no shape.

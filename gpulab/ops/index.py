@@ -12,9 +12,9 @@ from gpulab.ops.base import Op, on_cpu
 from gpulab.ops.copy import Slice, Transpose
 from gpulab.ops.limits import WORKGROUP_SIZE, grid, row_ranges
 from gpulab.runtime.array import Array, Shape
-from gpulab.runtime.dtypes import UINT32, WGSL_NAMES
 from gpulab.runtime.kernel import builtin
 from gpulab.runtime.transfer import download, upload, write
+from gpulab.wgsl.scalars import UINT32, WGSL_NAMES
 
 
 def ops_for(key: tuple, shape: Shape) -> list[Op]:

@@ -12,7 +12,7 @@ from gpulab.ops.checks import broadcast_shapes
 from gpulab.ops.copy import broadcast_to
 from gpulab.ops.elementwise import cast, full
 from gpulab.ops.ladder import Rung
-from gpulab.ops.multiply import multiply, problem_of, sides
+from gpulab.ops.ladder_launch import multiply, problem_of, sides
 from gpulab.ops.reduce import sum_to
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.dtypes import float_type

@@ -14,8 +14,9 @@ from gpulab.ops.reduce import reduce
 from gpulab.ops.teams import Teams, teams_for
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
-from gpulab.runtime.dtypes import FLOAT32, float_type
+from gpulab.runtime.dtypes import float_type
 from gpulab.runtime.kernel import Kernel, builtin
+from gpulab.wgsl.scalars import FLOAT32
 
 _FEWEST_TURNS = 8  # Rows to a team in backward, so that the partial sums stay small.
 _BACKWARD_THREADS = 1 << 18

@@ -12,8 +12,9 @@ from gpulab.ops.elementwise import cast
 from gpulab.ops.limits import grid
 from gpulab.ops.windows import slide
 from gpulab.runtime.array import Array
-from gpulab.runtime.dtypes import INT32, WGSL_NAMES, float_type
+from gpulab.runtime.dtypes import float_type
 from gpulab.runtime.kernel import builtin
+from gpulab.wgsl.scalars import INT32, WGSL_NAMES
 
 _WORKGROUP_SIZE = 128
 

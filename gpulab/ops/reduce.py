@@ -17,9 +17,10 @@ from gpulab.ops.teams import teams_for
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.device import Device
-from gpulab.runtime.dtypes import FLOAT32, INT32, UINT32, WGSL_NAMES, float_type
+from gpulab.runtime.dtypes import float_type
 from gpulab.runtime.kernel import Kernel, builtin
 from gpulab.runtime.transfer import upload
+from gpulab.wgsl.scalars import FLOAT32, INT32, UINT32, WGSL_NAMES
 
 # Anything longer is cut into slices, which also keeps rounding errors small.
 _CHUNKS_PER_THREAD = 16

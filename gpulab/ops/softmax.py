@@ -12,9 +12,10 @@ from gpulab.ops.index import gather
 from gpulab.ops.reduce import reduce
 from gpulab.ops.teams import teams_for
 from gpulab.runtime.array import Array
-from gpulab.runtime.dtypes import INT32, float_type
+from gpulab.runtime.dtypes import float_type
 from gpulab.runtime.kernel import builtin
 from gpulab.runtime.transfer import download_indices, upload
+from gpulab.wgsl.scalars import INT32
 
 
 def softmax_numpy(x: np.ndarray, logarithm: bool) -> np.ndarray:

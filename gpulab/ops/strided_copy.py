@@ -11,8 +11,8 @@ from gpulab.ops import strides
 from gpulab.ops.limits import WORKGROUP_SIZE, bindable, grid
 from gpulab.ops.strides import Strides
 from gpulab.runtime.array import Array, Shape
-from gpulab.runtime.dtypes import WGSL_NAMES
 from gpulab.runtime.kernel import Kernel, builtin
+from gpulab.wgsl.scalars import WGSL_NAMES
 
 
 class Walk(NamedTuple):

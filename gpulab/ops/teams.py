@@ -7,7 +7,7 @@ from gpulab.ops.limits import WORKGROUP_SIZE, grid, most_threads
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device
-from gpulab.runtime.dtypes import WGSL_NAMES
+from gpulab.wgsl.scalars import WGSL_NAMES
 
 _SOFTWARE_ITEMS = 4  # On a software adapter a large team waits long at barriers.
 

@@ -18,7 +18,7 @@ from gpulab.runtime.arguments import array_of
 from gpulab.runtime.array import Array, Storage
 from gpulab.runtime.launch import Launch
 from gpulab.runtime.transfer import copy, download, write
-from gpulab.runtime.wgsl import strip_comments
+from gpulab.wgsl.declarations import strip_comments
 
 # Storages that were empty before a trial, with the version that it left them at.
 _left_by_trials: WeakKeyDictionary[Storage, int] = WeakKeyDictionary()

@@ -17,11 +17,11 @@ from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from gpulab.display.style import SERIES, Colour, literal
+from gpulab.display.units import rate_unit, three_digits, time_unit
 from gpulab.errors import ArgumentError
 from gpulab.perf.space import Config, Space, describe, label
-from gpulab.perf.style import SERIES, Colour, literal
 from gpulab.perf.trial import Row
-from gpulab.perf.units import rate_unit, three_digits, time_unit
 
 KINDS = ("lines", "bars", "heatmap", "ranking")
 METRICS = ("time", "flops", "bytes")

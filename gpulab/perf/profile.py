@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
+from gpulab.display.style import Colour, Plot, literal, styled
+from gpulab.display.tables import Table, html_table, text_table
+from gpulab.display.units import format_time, three_digits, time_unit
 from gpulab.perf.clock import time_launches
-from gpulab.perf.style import Colour, Plot, literal, styled
-from gpulab.perf.tables import Table, html_table, text_table
 from gpulab.perf.timing import (
     HOST,
     describe_clock,
@@ -17,7 +18,6 @@ from gpulab.perf.timing import (
     first_call,
     require_function,
 )
-from gpulab.perf.units import format_time, three_digits, time_unit
 from gpulab.words import counted
 
 __all__ = ["KernelTime", "Profile", "profile"]

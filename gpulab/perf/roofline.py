@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpulab.core.creation import empty, randn
+from gpulab.display.style import SERIES, Colour, Plot, literal, styled
+from gpulab.display.units import format_rate, rate_unit
 from gpulab.errors import ArgumentError, DeviceError
-from gpulab.perf.style import SERIES, Colour, Plot, literal, styled
 from gpulab.perf.timing import Timing, bench, describe_device, require_seconds
-from gpulab.perf.units import format_rate, rate_unit
 from gpulab.runtime.device import device
 from gpulab.runtime.kernel import builtin
 from gpulab.runtime.memory import MIB

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from gpulab.paths import SHADERS
 from gpulab.runtime.launch import Launch
-from gpulab.runtime.template import shipped
+from gpulab.wgsl.template import shipped
 
 Shader = tuple[str, str]  # Its file under shaders/, or else its kernel's name; and its digest.
 

@@ -11,6 +11,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from gpulab.display.style import Plot, styled
+from gpulab.display.tables import html_table, text_table
+from gpulab.display.units import format_time
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.files import read_text, writing
 from gpulab.paths import NOTEBOOKS
@@ -29,11 +32,8 @@ from gpulab.perf.space import (
     plain_values,
     position,
 )
-from gpulab.perf.style import Plot, styled
-from gpulab.perf.tables import html_table, text_table
 from gpulab.perf.timing import HOST, Timing, describe_device, require_seconds
 from gpulab.perf.trial import STATUSES, Amount, Row, Trials, progress_bar
-from gpulab.perf.units import format_time
 from gpulab.runtime.device import Device
 
 __all__ = ["Row", "Sweep", "load_sweep", "sweep"]

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpulab.display.units import format_time
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.perf.clock import Stamps, submit, tick_seconds, time_launches, wait
-from gpulab.perf.units import format_time
 from gpulab.runtime.device import Device, current_device
 from gpulab.runtime.launch import Launch, diverted
 from gpulab.runtime.pipeline import cache_info

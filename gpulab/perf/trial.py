@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from gpulab.display.units import format_rate, format_time
 from gpulab.errors import ArgumentError, DeviceError, Error, LimitError
 from gpulab.perf.compare import Tolerance, host_arrays, reference_arrays
 from gpulab.perf.guard import Guard
 from gpulab.perf.shaders import Shader, fingerprint
 from gpulab.perf.space import Config, Space, describe, per_config
 from gpulab.perf.timing import FirstCall, Timing, first_call, time_warm
-from gpulab.perf.units import format_rate, format_time
 from gpulab.runtime.device import Device
 from gpulab.runtime.launch import Launch, diverted
-from gpulab.runtime.template import Source
+from gpulab.wgsl.template import Source
 
 STATUSES = ("ok", "wrong", "illegal", "error")
 

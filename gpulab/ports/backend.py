@@ -15,7 +15,7 @@ from gpulab.ports.port import Job
 from gpulab.ports.program import Program, render
 from gpulab.ports.signature import Signature
 from gpulab.runtime.array import Shape
-from gpulab.runtime.template import shipped
+from gpulab.wgsl.template import shipped
 
 COMPILED_KERNELS_KEPT = 256
 

@@ -13,7 +13,7 @@ from gpulab.ports.port import Options, Port
 from gpulab.ports.program import Program, render
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Shape
-from gpulab.runtime.template import shipped
+from gpulab.wgsl.template import shipped
 
 # The largest block in CUDA and in Metal. An OpenCL device's own limit is checked at launch.
 MAX_BLOCK = 1024

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpulab.errors import ShaderError
-from gpulab.runtime import template
-from gpulab.runtime.template import Source
+from gpulab.wgsl import template
+from gpulab.wgsl.template import Source
 
 DIALECTS: dict[str, dict[str, Any]] = tomllib.loads(template.shipped("ports/dialects.toml"))
 

@@ -13,10 +13,10 @@ from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, common_device
 from gpulab.runtime.commands import Grid
 from gpulab.runtime.device import Device
-from gpulab.runtime.dtypes import WGSL_NAMES
-from gpulab.runtime.interface import Binding
 from gpulab.runtime.memory import MIB
 from gpulab.runtime.pipeline import Program
+from gpulab.wgsl.interface import Binding
+from gpulab.wgsl.scalars import WGSL_NAMES
 
 _CALLS_REMEMBERED = 64
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import wgpu
 
+from gpulab.drivers.adapters import Adapter, choose_adapter, list_adapters
 from gpulab.errors import ArgumentError, DeviceError, FeatureError
-from gpulab.runtime.adapters import Adapter, choose_adapter, list_adapters
 from gpulab.runtime.commands import Commands
 from gpulab.runtime.memory import MIB, MemoryInfo, Pool, memory_budget
 

@@ -1,17 +1,11 @@
-"""The four element types, and how data on the host becomes one of them."""
+"""How data on the host becomes one of the four element types."""
 
 from typing import Any
 
 import numpy as np
 
 from gpulab.errors import ArgumentError, ArgumentTypeError
-
-FLOAT32 = np.dtype("float32")
-FLOAT16 = np.dtype("float16")
-INT32 = np.dtype("int32")
-UINT32 = np.dtype("uint32")
-
-WGSL_NAMES: dict[np.dtype, str] = {FLOAT32: "f32", FLOAT16: "f16", INT32: "i32", UINT32: "u32"}
+from gpulab.wgsl.scalars import FLOAT16, FLOAT32, INT32, UINT32
 
 
 def as_dtype(wanted: Any) -> np.dtype:

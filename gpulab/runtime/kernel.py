@@ -10,13 +10,13 @@ from typing import Any
 
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.files import read_text
-from gpulab.runtime import template
 from gpulab.runtime.arguments import array_of, check_aliasing, check_call
 from gpulab.runtime.device import Device, device
 from gpulab.runtime.launch import Launch, handler
 from gpulab.runtime.pipeline import Program, compiled
-from gpulab.runtime.template import Source
-from gpulab.runtime.wgsl import override_names, strip_comments
+from gpulab.wgsl import template
+from gpulab.wgsl.declarations import override_names, strip_comments
+from gpulab.wgsl.template import Source
 
 
 class Kernel:

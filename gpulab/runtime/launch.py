@@ -11,10 +11,10 @@ from gpulab.rounding import round_up
 from gpulab.runtime.array import Array
 from gpulab.runtime.commands import Grid
 from gpulab.runtime.device import Device
-from gpulab.runtime.interface import Binding
 from gpulab.runtime.pipeline import Program
-from gpulab.runtime.template import Source
 from gpulab.runtime.transfer import copy, upload
+from gpulab.wgsl.interface import Binding
+from gpulab.wgsl.template import Source
 
 
 @dataclass(slots=True)

@@ -16,11 +16,11 @@ import wgpu
 from gpulab.errors import LimitError, ShaderError
 from gpulab.runtime.commands import UNIFORM_BYTES, Group, Pipeline
 from gpulab.runtime.device import Device
-from gpulab.runtime.diagnostics import check_characters, explain
-from gpulab.runtime.interface import Interface, reflect
-from gpulab.runtime.template import Source
 from gpulab.runtime.uniforms import Packer
-from gpulab.runtime.wgsl import strip_comments
+from gpulab.wgsl.declarations import strip_comments
+from gpulab.wgsl.diagnostics import check_characters, explain
+from gpulab.wgsl.interface import Interface, reflect
+from gpulab.wgsl.template import Source
 
 Constants = tuple[tuple[str, float], ...]
 

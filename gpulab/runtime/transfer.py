@@ -11,7 +11,7 @@ from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device
 from gpulab.runtime.pipeline import compiled
-from gpulab.runtime.template import Source, render, shipped
+from gpulab.wgsl.template import Source, render, shipped
 
 _INDICES_KEPT = 1 << 18
 _THREADED_COPY_BYTES = 1 << 23

@@ -8,9 +8,9 @@ import numpy as np
 
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.rounding import round_up
-from gpulab.runtime.dtypes import FLOAT16, FLOAT32, INT32, UINT32
-from gpulab.runtime.interface import Binding
-from gpulab.runtime.layout import ArrayType, Numeric, StructType, Type, scalars_in
+from gpulab.wgsl.interface import Binding
+from gpulab.wgsl.layout import ArrayType, Numeric, StructType, Type, scalars_in
+from gpulab.wgsl.scalars import FLOAT16, FLOAT32, INT32, UINT32
 
 _FORMATS = {FLOAT32: "f", FLOAT16: "e", INT32: "i", UINT32: "I"}
 

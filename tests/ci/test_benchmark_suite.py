@@ -3,8 +3,8 @@
 import json
 
 import gpulab as gl
-from gpulab.benchmarks.record import SWEEPS
 from gpulab.cli import main
+from gpulab.lessons.sweeps.record import SWEEPS
 
 
 def test_every_benchmark_agrees_with_pytorch(tmp_path, capsys):

@@ -9,7 +9,7 @@ from exercise_answers import FAIR, NAIVE, WRONG, edited, flat
 import gpulab as gl
 from gpulab import course
 from gpulab.course.catalog import built_in
-from gpulab.course.judge import differs_on_device, examine
+from gpulab.course.judging.judge import differs_on_device, examine
 
 EXERCISES = built_in()
 SEEDS = [1, 2, 3, 2**70, "autumn term"]

@@ -14,8 +14,8 @@ from exercise_answers import WRONG, edited
 from nbclient import NotebookClient
 
 from gpulab import course
-from gpulab.course.submissions import MAX_FILE_BYTES
-from gpulab.course.workers import Limits, Workers
+from gpulab.course.grading.submissions import MAX_FILE_BYTES
+from gpulab.course.grading.workers import Limits, Workers
 from gpulab.errors import ArgumentError
 
 STUDENTS, ANSWERS = 100, 10

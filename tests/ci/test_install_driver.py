@@ -15,7 +15,7 @@ import pytest
 NO_ADAPTER = {"__EGL_VENDOR_LIBRARY_DIRS": "/nonexistent", "VK_DRIVER_FILES": ""}
 REPORT = """
 import json
-from gpulab.runtime.adapters import choose_adapter, list_adapters
+from gpulab.drivers.adapters import choose_adapter, list_adapters
 choose_adapter(None)
 print(json.dumps([[str(a), a.cuts_loops_short] for a in list_adapters()]))
 """

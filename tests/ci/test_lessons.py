@@ -15,8 +15,8 @@ from nbclient.exceptions import CellExecutionError
 from nbconvert import HTMLExporter
 
 from gpulab import course
-from gpulab.course.assignment import course_lessons
-from gpulab.lab.workspace import Workspace
+from gpulab.course.grading.assignment import course_lessons
+from gpulab.course.workspace import Workspace
 
 LESSONS = [name for name in course_lessons() if name != "14_gpt2"]
 MOST_BYTES = 1.5e9

@@ -16,9 +16,9 @@ from checker_cases import CASES, runnable
 import gpulab as gl
 from gpulab.checker import Budget
 from gpulab.runtime.launch import Launch, diverted, handler
-from gpulab.runtime.template import Source
 from gpulab.runtime.transfer import download, upload
-from gpulab.runtime.wgsl import strip_comments
+from gpulab.wgsl.declarations import strip_comments
+from gpulab.wgsl.template import Source
 
 # (kind of mutant, pattern for "file: the line as written", why no finding is the right answer)
 CHOOSES = "it chooses between values and protects no access; the op's own tests see the wrong one"

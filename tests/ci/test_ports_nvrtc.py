@@ -14,7 +14,7 @@ from gpulab import ports
 from gpulab.ports.cuda import include_options
 from gpulab.ports.program import render
 from gpulab.ports.signature import Signature
-from gpulab.runtime.template import shipped
+from gpulab.wgsl.template import shipped
 
 RUNTIME_HEADERS = next(
     file.locate().parent

@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
-from test_random_programs import check_program
+from random_programs import check_program
 
 import gpulab as gl
 from gpulab.runtime.pipeline import CACHE_CAPACITY

@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from gpulab.course.catalog.common import LINES, MATRICES, ROWS, lesson, sizes
 from gpulab.course.exercise import Exercise
-from gpulab.course.problem import normal
+from gpulab.course.judging.problem import normal
 
 EXERCISES: list[Exercise] = []
 

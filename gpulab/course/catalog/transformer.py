@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulab.course.catalog.common import LINES, MATRICES, ROWS, lesson, sizes
 from gpulab.course.exercise import Exercise
-from gpulab.course.problem import normal
+from gpulab.course.judging.problem import normal
 
 EXERCISES: list[Exercise] = []
 

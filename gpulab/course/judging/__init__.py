@@ -1,0 +1,1 @@
+"""From a student's text to a verdict: the problem, its cases, and the judge."""

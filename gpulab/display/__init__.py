@@ -1,0 +1,1 @@
+"""Style, units, tables and HTML, for every package that shows something."""

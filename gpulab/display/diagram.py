@@ -1,0 +1,97 @@
+"""The strokes that the lessons' diagrams share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from gpulab.display.style import Colour, Plot, styled
+
+_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+
+
+@styled()
+def subplots(width: float, height: float, panels: int = 1) -> tuple[Figure, list[Axes]]:
+    """A figure of this many inches, and its Axes from left to right."""
+    figure = Plot((width, height), layout="constrained")
+    return figure, list(figure.subplots(1, panels, squeeze=False)[0])
+
+
+def canvas(width: float, height: float, panels: int = 1) -> tuple[Figure, list[Axes]]:
+    """The same with no frames or numbers."""
+    figure, axes = subplots(width, height, panels)
+    for ax in axes:
+        ax.set_axis_off()
+    return figure, axes
+
+
+def write(ax: Axes, x: float, y: float, text: str, **style: Any) -> None:
+    """Small text, centred on a point."""
+    if text:
+        ax.text(x, y, text, **{"ha": "center", "va": "center", "size": 8.5, **style})
+
+
+def arrow(ax: Axes, start: tuple, end: tuple, head: str = "->", colour: str = Colour.GREY) -> None:
+    style = {"arrowstyle": head, "color": colour, "shrinkA": 0, "shrinkB": 0}
+    ax.annotate("", end, start, arrowprops=style, size=9)
+
+
+def box(
+    ax: Axes,
+    x: float,
+    y: float,
+    width: float,
+    height: float,
+    colour: str,
+    text: str = "",
+    **style: Any,
+) -> None:
+    """A filled rectangle with text in the middle."""
+    ax.add_patch(Rectangle((x, y), width, height, **{"fc": colour, "lw": 0, **style}))
+    write(ax, x + width / 2, y + height / 2, text)
+
+
+def cells(
+    ax: Axes,
+    places: Any,
+    colours: str | Sequence[str],
+    labels: Any = (),
+    *,
+    width: float = 1,
+    height: float = 1,
+    size: float = 8.5,
+    edge: float = 0.8,
+) -> None:
+    """A box with its top left corner at each of `places`, and white lines between them."""
+    corners = np.reshape(places, (-1, 1, 2)) + _SQUARE * (width, height)
+    ax.add_collection(PolyCollection(list(corners), fc=colours, ec="white", lw=edge))
+    for (x, y), label in zip(places, labels, strict=False):
+        write(ax, x + width / 2, y + height / 2, str(label), size=size, in_layout=False)
+
+
+def grid(rows: int, cols: int, left: float = 0, top: float = 0) -> list[tuple[float, float]]:
+    """The places of a matrix's cells, row by row."""
+    return [(left + col, top + row) for row in range(rows) for col in range(cols)]
+
+
+def matrix(ax: Axes, left: float, top: float, colours: np.ndarray, labels: Any = ()) -> None:
+    """A cell for each element of `colours`."""
+    rows, cols = colours.shape
+    edge = 0.8 if max(rows, cols) <= 16 else 0.25
+    cells(ax, grid(rows, cols, left, top), colours.ravel().tolist(), np.ravel(labels), edge=edge)
+
+
+def legend(ax: Axes, key: Mapping[str, str], **place: Any) -> None:
+    """A swatch of each colour, beside what it means."""
+    handles = [Rectangle((0, 0), 1, 1, fc=colour, label=text) for text, colour in key.items()]
+    tight: dict[str, Any] = {
+        "handlelength": 0.8,
+        "handletextpad": 0.4,
+        "columnspacing": 0.8,
+        "borderpad": 0,
+    }
+    ax.legend(handles=handles, fontsize=7.5, borderaxespad=0.3, **tight, **place)

@@ -1,0 +1,1 @@
+"""Finding an adapter, and fetching a software one where there is none."""

@@ -1,0 +1,208 @@
+"""The widget and the pictures of the lesson on ports."""
+
+import re
+import textwrap
+from collections.abc import Container
+from html import escape
+from typing import Any
+
+import ipywidgets
+from IPython.display import HTML
+from matplotlib.figure import Figure
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+
+from gpulab.display import diagram
+from gpulab.display.diagram import write
+from gpulab.display.style import Colour
+from gpulab.lab.explore.timing_plot import TimingPlot
+from gpulab.lab.explore.view import DIM, box
+from gpulab.perf.plots import Chart
+from gpulab.perf.sweep import Recorded, Sweep, find_recording
+from gpulab.ports.api import launch_config, source
+
+__all__ = ["SideBySide", "plot_fragments", "plot_routes", "show_code", "stages"]
+
+DIALECTS = {"wgsl": "WGSL", "cuda": "CUDA", "opencl": "OpenCL", "metal": "Metal"}
+
+# The stages of the tiled matmul, each with the line that it starts at in WGSL or in the C dialects.
+_STAGES = {
+    "Tile size": r"const TILE|#define TILE",
+    "Arguments": r"struct Params|.*void matmul",
+    "Guards": r"fn load_a",
+    "Workgroup memory": r"var<workgroup> tile_a|.*float a_tile",
+    "Which thread?": r"@compute|\s*const int x",
+    "Fetch": r"\s*\w+ sum = 0",
+    "Multiply": r"\s*for \((var k|int i)",
+    "Store": r"\s*(store_c|if \(top \+ y < m)",
+}
+_NOT_SHOWN = "Guards"  # WGSL's are lesson 7's helpers. The others write theirs in place.
+_CODE = "font:11.5px/1.35 var(--jp-code-font-family,monospace);margin:0;word-break:normal"
+_LINE = (
+    "display:block;min-height:1.35em;padding-left:8ch;text-indent:-8ch"  # If it wraps, it hangs.
+)
+_MARKED_LINE = f"{_LINE};background:{Colour.YELLOW}59"
+_PAPER = "background:white;color:black;text-align:left"  # The highlighter's colours need it light.
+_CELL = "padding:3px 8px;border:none;border-top:1px solid #ddd;vertical-align:top;text-align:left"
+
+
+def stages(dialect: str, tile: int) -> dict[str, str]:
+    """The code of each stage of the tiled matmul, without its comments."""
+    found: dict[str, list[str]] = {stage: [] for stage in _STAGES}
+    lines: list[str] = []
+    for line in source("matmul", dialect, tile=tile).splitlines():
+        lines = next((found[s] for s, start in _STAGES.items() if re.match(start, line)), lines)
+        code = line.partition("//")[0].rstrip()
+        if code and not code.startswith("alias"):
+            lines.append(code.replace("array<scalar>", "array<f32>"))
+    del found[_NOT_SHOWN]
+    return {stage: textwrap.dedent("\n".join(lines)) for stage, lines in found.items()}
+
+
+def show_code(text: str, start: str = "", stop: str | None = None) -> HTML:
+    """Display CUDA, OpenCL or Metal, from the line that holds `start` to the one before `stop`."""
+    first = text.rfind("\n", 0, text.index(start)) + 1
+    last = len(text) if stop is None else text.rfind("\n", 0, text.index(stop, first))
+    code = _coloured(textwrap.dedent(text[first:last]).strip("\n"), "cuda")
+    return HTML(f'<div style="{_PAPER};border:1px solid #ddd;padding:6px 10px">{code}</div>')
+
+
+class SideBySide(ipywidgets.VBox):
+    """The tiled matmul in two dialects, below its `timings` over tile and backend.
+
+    `controls` are the slider "tile" and the buttons "left" and "right".
+    """
+
+    def __init__(self, timings: Sweep, recorded: Recorded = None) -> None:
+        tiles, style = timings.space["tile"], {"description_width": "initial"}
+        self.controls = {
+            "tile": ipywidgets.SelectionSlider(
+                options=tiles, index=len(tiles) // 2, description="tile", style=style
+            )
+        }
+        for side, dialect in (("left", "wgsl"), ("right", "cuda")):
+            self.controls[side] = ipywidgets.ToggleButtons(
+                options={name: key for key, name in DIALECTS.items()},
+                value=dialect,
+                description=side,
+                style=style | {"button_width": "auto"},
+                layout={"margin": "2px 2px 2px 24px", "display": "flex", "flex_flow": "row nowrap"},
+            )
+        chart = Chart(["tile", "backend"], "lines", "flops", {})
+        sweeps = {"timing": timings, "recorded": find_recording(recorded)}
+        self._plots = {name: TimingPlot(s, timings, chart) for name, s in sweeps.items() if s}
+        self._timings, self._page = timings, ipywidgets.HTML()
+        tools = ipywidgets.Box(list(self.controls.values()), layout={"flex_flow": "row wrap"})
+        super().__init__([tools, self._page], layout={"max_width": "1000px"})
+        for control in self.controls.values():
+            control.observe(self._update, "value")
+        self._update()
+
+    @property
+    def html(self) -> str:
+        """What is on display below the controls."""
+        return self._page.value
+
+    def _update(self, change: Any = None) -> None:
+        tile, left, right = (control.value for control in self.controls.values())
+        images = "".join(
+            plot.image({"tile": tile, "backend": "wgpu"}).html(name)
+            for name, plot in self._plots.items()
+        )
+        table = _table(tile, left, right)
+        self._page.value = f"{self._launch(tile)}<div>{images}</div>{table}"
+
+    def _launch(self, tile: int) -> str:
+        launch = launch_config("matmul", (1024, 1024), (1024, 1024), tile=tile)
+        text = (
+            f"In every dialect, a 1024 × 1024 result takes <b>{launch.grid[0]} × {launch.grid[1]} "
+            f"workgroups</b> of <b>{tile} × {tile} threads</b>, each with "
+            f"<b>{launch.shared_bytes:,} bytes</b> of workgroup memory."
+        )
+        failures = (row for row in self._timings.rows if row.config["tile"] == tile and row.message)
+        return box(Colour.BLUE, text) + "".join(box(Colour.GREY, escape(repr(r))) for r in failures)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        note = f'<div style="{DIM}">(Run the notebook to change the tile and the dialects.)</div>'
+        static = {"text/plain": repr(self), "text/html": note + self.html}
+        return {**super()._repr_mimebundle_(**options), **static}
+
+    def __repr__(self) -> str:
+        return f"SideBySide({', '.join(str(each.value) for each in self.controls.values())})"
+
+
+def _table(tile: int, left: str, right: str) -> str:
+    """Lines that differ are marked, except beside WGSL, where nearly all would be."""
+    lefts, rights = stages(left, tile), stages(right, tile)
+    rows = [["", f"<b>{DIALECTS[left]}</b>", f"<b>{DIALECTS[right]}</b>"]]
+    for stage in lefts:
+        differences = set(lefts[stage].splitlines()) ^ set(rights[stage].splitlines())
+        marked = set() if "wgsl" in (left, right) else differences
+        codes = _coloured(lefts[stage], left, marked), _coloured(rights[stage], right, marked)
+        rows.append([f"<b>{stage}</b>", *codes])
+    body = "".join(
+        f'<tr style="{_PAPER}"><td style="{_CELL};width:6.5em">{label}</td>'
+        + "".join(f'<td style="{_CELL}">{cell}</td>' for cell in cells)
+        + "</tr>"
+        for label, *cells in rows
+    )
+    style = "width:100%;table-layout:fixed;border-collapse:collapse;font-size:12px;line-height:1.35"
+    return f'<table style="{style};margin:4px 0">{body}</table>'
+
+
+def _coloured(code: str, dialect: str, marked: Container[str] = ()) -> str:
+    lexer = get_lexer_by_name("wgsl" if dialect == "wgsl" else "cuda")
+    coloured = highlight(code, lexer, HtmlFormatter(noclasses=True, nowrap=True))
+    lines = "".join(
+        f'<span style="{_MARKED_LINE if line in marked else _LINE}">{html}</span>'
+        for line, html in zip(code.splitlines(), coloured.splitlines(), strict=True)
+    )
+    return f'<pre style="{_CODE};{_PAPER};white-space:pre-wrap">{lines}</pre>'
+
+
+def plot_routes() -> Figure:
+    """How each dialect reaches a GPU, and whose."""
+    routes = [
+        ("WGSL", "wgpu, to Vulkan, Metal or DirectX 12", "nearly any GPU", Colour.BLUE),
+        ("CUDA", "NVIDIA's compiler", "NVIDIA's GPUs", Colour.GREEN),
+        ("OpenCL", "the maker's OpenCL driver", "many GPUs, and CPUs", Colour.PURPLE),
+        ("Metal", "Apple's compiler", "Apple's devices", Colour.ORANGE),
+    ]
+    figure, (ax,) = diagram.canvas(8.0, 2.3)
+    spans = [(0, 3), (4.5, 8.5), (14.5, 5.4)]
+    for (x, width), title in zip(spans, ["You write", "Compiled by", "Runs on"], strict=True):
+        write(ax, x + width / 2, 4.4, title, color=Colour.GREY)
+    for row, (*texts, colour) in enumerate(routes):
+        y = 3 - row
+        for (x, width), text in zip(spans, texts, strict=True):
+            diagram.box(ax, x, y + 0.1, width, 0.8, colour, text, alpha=0.22)
+            if x:
+                diagram.arrow(ax, (x - 1.3, y + 0.5), (x - 0.2, y + 0.5))
+    ax.set(xlim=(0, 20), ylim=(0, 5))
+    return figure
+
+
+def plot_fragments() -> Figure:
+    """One multiply-add in each thread of a warp, beside one product of fragments."""
+    figure, (ax,) = diagram.canvas(8.6, 2.3)
+    write(ax, 0, 25.5, "Ordinary arithmetic: sum += a * b", ha="left", weight="bold")
+    write(ax, 0, 1, "32 threads, a number each: 32 multiply-adds", ha="left")
+    write(ax, 50, 25.5, "Tensor cores: mma_sync(sums, a, b, sums)", ha="left", weight="bold")
+    write(
+        ax, 50, 1, "32 threads, three fragments between them: 16³ = 4,096 multiply-adds", ha="left"
+    )
+    operands = [
+        ("sum", "float32", Colour.GREEN, "+="),
+        ("a", "float16", Colour.BLUE, "@"),
+        ("b", "float16", Colour.ORANGE, ""),
+    ]
+    for at, (name, dtype, colour, sign) in enumerate(operands):
+        x, y, tint = 50 + 22 * at, 17 - 5 * at, f"{colour}99"
+        diagram.cells(ax, diagram.grid(1, 32, 6, y), tint, edge=0.5)
+        write(ax, 5, y + 0.5, name, ha="right")
+        diagram.cells(ax, diagram.grid(16, 16, x, 6.5), tint, edge=0.5)
+        write(ax, x + 8, 4.5, f"16 × 16 {dtype}", color=Colour.GREY)
+        write(ax, x + 19, 14.5, sign, size=11)
+    ax.set(xlim=(0, 112), ylim=(0, 28), aspect="equal")
+    return figure

@@ -1,0 +1,1 @@
+"""The language: templates, declarations, layout, the parser and diagnostics. Needs no device."""

@@ -1,0 +1,182 @@
+"""Reading the top-level declarations of WGSL that wgpu has already accepted.
+
+Every kernel comes through here, and an unrolled one has thousands of lines. So function bodies are
+only searched for names, and the full grammar is left to the checker.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from gpulab.errors import ArgumentTypeError, ShaderError
+from gpulab.wgsl.constants import FUNCTIONS, evaluate
+from gpulab.wgsl.layout import (
+    SCALARS,
+    VECTOR_OR_MATRIX,
+    ArrayType,
+    Numeric,
+    Type,
+    lay_out,
+    vector_or_matrix,
+)
+
+_COMMENT = re.compile(r"//.*|/\*")
+_IN_COMMENT = re.compile(r"/\*|\*/")
+_DECLARATION = re.compile(
+    r"(?:var\s*<(?P<space>[^>]*)>|(?P<kind>var|const|override|alias|struct|fn)\b)"
+    r"\s*(?P<name>\w+)(?P<rest>.*)",
+    re.DOTALL,
+)
+
+
+def strip_comments(text: str) -> str:
+    """The text with each comment blanked, and every line where it was. Block comments nest."""
+    kept, depth, position = [], 0, 0
+    while match := (_IN_COMMENT if depth else _COMMENT).search(text, position):
+        before = text[position : match.start()]
+        kept.append("\n" * before.count("\n") if depth else before + " ")
+        depth += {"/*": 1, "*/": -1}.get(match[0], 0)
+        position = match.end()
+    return "".join(kept) + text[position:]
+
+
+def override_names(text: str) -> set[str]:
+    """The constants that can be set when a pipeline is made."""
+    return set(re.findall(r"\boverride\s+(\w+)", strip_comments(text)))
+
+
+class Declaration(NamedTuple):
+    """In `@binding(0) var<storage, read> x: array<f32>`, the `rest` is `: array<f32>`."""
+
+    kind: str
+    attributes: dict[str, list[str]]
+    space: str
+    access: str
+    rest: str
+
+
+class Module:
+    """A source's top-level declarations, evaluated on demand because they come in any order."""
+
+    def __init__(self, text: str, overrides: Mapping[str, float]) -> None:
+        self.declarations: dict[str, Declaration] = {}
+        self._overrides = overrides
+        self._values: dict[str, Any] = {}
+        self._types: dict[str, Type] = {name: Numeric(dtype) for name, dtype in SCALARS.items()}
+        for statement in _statements(strip_comments(text)):
+            attributes, statement = _attributes(statement)
+            if match := _DECLARATION.match(statement):
+                space, access, *_ = [*_split(match["space"] or ""), "", ""]
+                self.declarations[match["name"]] = Declaration(
+                    match["kind"] or "var", attributes, space, access, match["rest"]
+                )
+
+    def reachable(self, entry_point: str) -> set[str]:
+        """The names that an entry point mentions, itself or through the functions it calls."""
+        seen, pending = set(), {entry_point}
+        while pending:
+            seen.add(name := pending.pop())
+            mentioned = re.findall(r"(?<![.\w])\w+", self.declarations[name].rest)
+            pending |= (self.declarations.keys() & mentioned) - seen
+        return seen
+
+    def number(self, expression: str) -> int:
+        return int(evaluate(expression, self.value))
+
+    def value(self, name: str) -> Any:
+        """The value of a const or an override."""
+        if name not in self._values:
+            declared, _, initial = self.declarations[name].rest.partition("=")
+            if name not in self._overrides and not initial:
+                raise ArgumentTypeError(f"The override {name} has no value: pass {name}=...")
+            value = (
+                self._overrides[name] if name in self._overrides else evaluate(initial, self.value)
+            )
+            if ":" in declared and (scalar := str(self.type_of(name))) in SCALARS:
+                if scalar in ("i32", "u32") and not float(value).is_integer():
+                    raise ArgumentTypeError(f"{name} is a whole number ({scalar}), not {value}.")
+                value = FUNCTIONS[scalar](value)
+            self._values[name] = value
+        return self._values[name]
+
+    def override_key(self, name: str) -> str:
+        """What wgpu calls an override: its @id if it has one."""
+        attributes = self.declarations[name].attributes
+        return str(self.number(attributes["id"][0])) if "id" in attributes else name
+
+    def type_of(self, variable: str) -> Type:
+        return self._type(self.declarations[variable].rest.partition(":")[2].partition("=")[0])
+
+    def _type(self, spelling: str) -> Type:
+        spelling = spelling.strip()
+        if spelling not in self._types:
+            self._types[spelling] = self._parse_type(spelling)
+        return self._types[spelling]
+
+    def _parse_type(self, spelling: str) -> Type:
+        if spelling in self.declarations:
+            rest = self.declarations[spelling].rest.strip()
+            if rest.startswith("="):
+                return self._type(rest[1:])
+            return lay_out(spelling, [self._member(member) for member in _split(rest[1:-1])])
+        name, _, inside = (part.strip() for part in spelling.partition("<"))
+        arguments = _split(inside[:-1])
+        if name == "atomic":
+            return self._type(arguments[0])
+        if name == "array":
+            count = self.number(arguments[1]) if len(arguments) > 1 else 1
+            return ArrayType(self._type(arguments[0]), count)
+        if spelled := VECTOR_OR_MATRIX.fullmatch(name):
+            return vector_or_matrix(spelled, self._type(arguments[0]) if arguments else None)
+        raise ShaderError(f"gpulab's buffers hold f32, f16, i32 and u32, but not {spelling}.")
+
+    def _member(self, text: str) -> tuple[str, Type, int | None, int | None]:
+        attributes, text = _attributes(text)
+        name, _, spelling = text.partition(":")
+        align = self.number(attributes["align"][0]) if "align" in attributes else None
+        size = self.number(attributes["size"][0]) if "size" in attributes else None
+        return name.strip(), self._type(spelling), align, size
+
+
+def _statements(text: str) -> Iterator[str]:
+    start = depth = 0
+    for match in re.finditer(r"[{};]", text):
+        depth += {"{": 1, "}": -1, ";": 0}[match[0]]
+        if depth == 0:
+            yield text[start : match.end()].rstrip(";")
+            start = match.end()
+
+
+def _attributes(text: str) -> tuple[dict[str, list[str]], str]:
+    """The leading `@name(arguments)` attributes, and the text after them."""
+    attributes = {}
+    while match := re.match(r"\s*@\s*(\w+)\s*", text):
+        name, text, arguments = match[1], text[match.end() :], ""
+        if text.startswith("("):
+            end = _closing_bracket(text)
+            arguments, text = text[1:end], text[end + 1 :]
+        attributes[name] = _split(arguments)
+    return attributes, text.strip()
+
+
+def _closing_bracket(text: str) -> int:
+    """Where the bracket that the text starts with is closed."""
+    depth = 0
+    for position, character in enumerate(text):
+        depth += {"(": 1, ")": -1}.get(character, 0)
+        if depth == 0:
+            return position
+    return len(text)
+
+
+def _split(text: str) -> list[str]:
+    """Split at the commas that no brackets enclose."""
+    parts, start, round_depth, angle_depth = [], 0, 0, 0
+    for match in re.finditer(r"<<|[(),<>]", text):
+        round_depth += {"(": 1, ")": -1}.get(match[0], 0)
+        if round_depth == 0:
+            angle_depth = max(0, angle_depth + {"<": 1, ">": -1}.get(match[0], 0))
+            if match[0] == "," and angle_depth == 0:
+                parts.append(text[start : match.start()])
+                start = match.end()
+    return [part.strip() for part in [*parts, text[start:]] if part.strip()]

@@ -1,0 +1,262 @@
+import gc
+import io
+import re
+import subprocess
+import sys
+from html import unescape
+
+import ipywidgets
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+from perf_kit import SOURCE, double, words
+
+import gpulab as gl
+from gpulab.display.style import Plot, png
+from gpulab.lab import Colour, plot_tiling, show_shader
+from gpulab.lab.explore import explorer as explore
+from gpulab.lab.explore.pictures import draw_error, draw_result
+from gpulab.paths import SHADERS
+
+BARE = {"timing": False, "result": False, "error": False}
+
+
+@pytest.fixture
+def x(rng):
+    return gl.tensor(rng.standard_normal((8, 12)))
+
+
+def text(widget):
+    return unescape(re.sub("<[^>]*>", "", widget.static().data))
+
+
+def has_red(image):
+    pixels = imread(io.BytesIO(image))[40:, :, :3]  # Below the title.
+    return bool((np.abs(pixels - to_rgb(Colour.RED)).max(axis=2) < 0.02).any())
+
+
+def test_one_slider_moves_everything(x, tmp_path):
+    space, calls = {"wg": [8, 32, 4096]}, []
+
+    def fn(wg):
+        calls.append(wg)
+        return double(x, wg=wg)
+
+    gl.sweep(fn, {"wg": [32, 64]}, seconds=0, progress=False).save(tmp_path / "r.json")
+    widget = gl.explore(
+        fn,
+        space,
+        2 * x.numpy(),
+        seconds=0,
+        check=lambda wg: double(x[: wg // 8], wg=wg),
+        picture=lambda ax, wg: ax.bar([0], [wg]),
+        recorded=tmp_path / "r.json",
+    )
+    first = widget.shown
+    assert not widget.controls["wg"].continuous_update
+    widget.controls["wg"].value = 32
+    second = widget.shown
+    assert (second.config, second.status, second.error, second.problems) == (
+        {"wg": 32},
+        "ok",
+        0,
+        [],
+    )
+    assert list(second.images) == ["picture", "result", "error", "timing", "recorded"]
+    changed = [name for name in first.images if first.images[name] != second.images[name]]
+    assert changed == ["picture", "timing", "recorded"]
+    assert (first.counts.global_loads, second.counts.global_loads) == (12, 48)
+    assert "@workgroup_size(32)" in second.source
+    assert all(part in text(widget) for part in ("Right", "@workgroup_size(32)", "48×4"))
+    assert ("software adapter" in text(widget)) == gl.device().is_software
+    on_screen = "".join(row.children[0].value for row in widget.children[2:4])
+    assert on_screen == "".join(image.html(name) for name, image in second.images.items())
+
+    assert widget.set(wg=4096).status == "illegal"
+    assert "4096 threads per workgroup" in text(widget)
+    assert "result" not in widget.shown.images
+    assert widget.controls["wg"].continuous_update
+
+    calls.clear()
+    assert widget.set(wg=8).row is first.row
+    assert widget.shown.images["recorded"] == first.images["recorded"]
+    assert (calls, len(widget.sweep.rows)) == ([], 3)
+    assert widget._repr_mimebundle_()["text/html"].count("<img") == 5
+
+
+def test_wrong_answers_and_errors_show_in_place(x):
+    space, y = {"mode": ["right", "front", "raises"]}, gl.empty(x.shape)
+    widget = gl.explore(lambda mode: double(x, y, mode), space, x * 2, timing=False, result=False)
+    assert not has_red(widget.shown.images["error"].png)
+    assert has_red(widget.set(mode="front").images["error"].png)
+    assert "48 of 96 elements were never written" in text(widget)
+    assert widget.set(mode="raises").status == "error"
+    assert "&lt;b&gt;broken" in widget.static().data
+    assert widget.sweep.best is None
+
+
+def test_a_kernel_that_could_hang_is_not_launched(x):
+    source = SOURCE.replace(
+        "    if (id.x", "    if (id.x > 3) { return; }\n storageBarrier(); if (id.x"
+    )
+    kernel, calls = gl.Kernel(source, wg=32), []
+    widget = gl.explore(
+        lambda wg: calls.append(wg), {"wg": [32]}, check=lambda: double(x, kernel=kernel), **BARE
+    )
+    assert (calls, widget.shown.findings[0].kind) == ([], "barrier-divergence")
+    assert "could hang" in text(widget)
+
+
+def test_pictures_of_each_kind_and_their_failures():
+    seen = []
+    pictures = [
+        lambda ax, result: seen.append((type(ax).__name__, result.tolist())),
+        lambda fig, n: seen.append((isinstance(fig, Figure), n)),
+        lambda n: Figure((1, 1)),
+        lambda ax: 1 / 0,
+    ]
+    view = gl.explore(lambda n: np.arange(n), {"n": [2]}, picture=pictures, **BARE).shown
+    assert seen == [("Axes", [0, 1]), (True, 2)]
+    assert list(view.images) == ["picture", "picture 2", "picture 3"]
+    assert view.problems == ["The picture failed: ZeroDivisionError: division by zero"]
+
+
+def test_controls_suit_their_values_and_results_may_be_text_or_a_number():
+    ops = [lambda: "<i>hello", lambda: 2.5]
+    space = {
+        "op": ops,
+        "tile": [(8, 8), (8, 16)],
+        "fused": [False, True],
+        "prompt": ["a" * 70, "b"],
+    }
+    widget = gl.explore(lambda op, **_: op(), space, timing=False, start={"tile": [8, 16]})
+    kinds = [type(control).__name__ for control in widget.controls.values()]
+    assert kinds == ["ToggleButtons", "SelectionSlider", "ToggleButtons", "Dropdown"]
+    assert "tile = 8×16" in text(widget)
+    assert "&lt;i&gt;hello" in widget.static().data
+    assert widget.set(op=ops[1]).value == "Result: 2.5"
+
+
+def test_try_all_fills_the_plot_but_for_what_is_ruled_out():
+    space = {"a": [1, 2], "b": [1], "c": [5, 6]}
+    widget = gl.explore(
+        lambda a, b, c: None,
+        space,
+        restrictions=lambda a: a < 2,
+        seconds=0,
+        over="a",
+        recorded="no",
+    )
+    widget.children[0].children[-1].click()
+    assert [(row.config["a"], row.status) for row in widget.sweep.rows] == [
+        (1, "ok"),
+        (2, "illegal"),
+    ]
+    assert widget.shown.config == {"a": 1, "b": 1, "c": 5}
+    assert list(widget.shown.images) == ["timing", "recorded"]
+
+
+def test_500_moves_leave_memory_figures_and_widgets_flat(x, monkeypatch):
+    monkeypatch.setattr(explore, "_VIEWS_KEPT", 4)
+    widget = gl.explore(lambda n: x + 1, {"n": range(10)}, source=False, **BARE)
+
+    kinds = Figure, ipywidgets.Widget
+
+    def after(moves):
+        for move in range(moves):
+            widget.controls["n"].value = move // 5 % 10 if move % 5 == 0 else move % 2
+        gc.collect()
+        alive = sum(issubclass(type(item), kinds) for item in gc.get_objects())
+        return alive, gl.memory_info().allocated, len(widget.sweep.rows)
+
+    before, blocks = after(50), sys.getallocatedblocks()
+    assert after(500) == before
+    assert sys.getallocatedblocks() - blocks < 1000
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"start": {"n": 3}}, "can be 1, 2"),
+        ({"start": {"m": 1}}, "no parameter 'm'"),
+        ({"over": "m"}, "no parameter 'm'"),
+        ({"kind": "pie"}, "kind"),
+        ({"check": True}, "small problem"),
+        ({"picture": lambda ax, m: None}, "takes m"),
+        ({"recorded": 3}, "name or a path"),
+    ],
+)
+def test_bad_arguments_are_refused(options, message):
+    with pytest.raises(gl.Error, match=message):
+        gl.explore(lambda n: n, {"n": [1, 2]}, **options)
+
+
+@pytest.mark.parametrize("shape", [(5000,), (700, 3), (2, 1, 3, 5), (9, 9, 3)])
+def test_one_wrong_element_shows_at_any_shape(rng, shape):
+    values, failing = rng.random(shape), np.zeros(shape, bool)
+    values.flat[1], failing.flat[failing.size // 2 + 1] = np.nan, True
+    figure = Plot((5, 2.2))
+    result, error = figure.subplots(1, 2)
+    draw_result(result, values)
+    draw_error(error, np.zeros(shape), failing)
+    result.set_visible(False)
+    error.set_title("")
+    assert has_red(png(figure))
+
+
+def test_the_tiling_is_drawn_to_scale():
+    figure = plot_tiling(kernel="register", shape=(96, 128, 40), tile=(32, 64), depth=8)
+    sizes = [
+        [
+            (p.get_height(), p.get_width())
+            for p in figure.axes[0].patches
+            if p.get_fc()[:3] == to_rgb(c)
+        ]
+        for c in (Colour.ORANGE, Colour.BLUE, Colour.INK)
+    ]
+    assert sizes == [[(32, 64)], [(32, 8), (8, 64)], [(4, 4)]]
+    assert "128 threads; a load is used 42.7 times" in words(figure)
+    assert "used once" in words(plot_tiling(kernel="naive"))
+
+
+def test_a_shader_is_shown_as_its_file_has_it():
+    name = "matmul/3_tiled.wgsl"
+    lines = (SHADERS / name).read_text().splitlines()
+    html = show_shader(name)._repr_html_()
+    shown = [unescape(re.sub("<[^>]*>", "", line))[5:] for line in re.split("<pre[^>]*>", html)[1:]]
+    assert shown == lines
+    assert "keyword-color" in html
+    part = show_shader(name, start="for (", stop="workgroupBarrier").text.splitlines()
+    assert ("for (" in part[0], "workgroupBarrier" in part[-1]) == (True, True)
+    for markers in ({"start": "<gone>"}, {"start": "for (", "stop": "<gone>"}):
+        whole = show_shader(name, **markers)
+        assert whole.text.splitlines() == lines
+        assert "&lt;gone&gt;&#x27; was not found" in whole.html
+    for wrong in ("matmul/tiled.wgsl", "../pyproject.toml"):
+        with pytest.raises(ValueError, match="nearest"):
+            show_shader(wrong)
+
+
+def test_the_lab_package_alone_loads_no_plotting():
+    code = (
+        "import sys, gpulab.commands.doctor; print({'matplotlib', 'ipywidgets'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_picture_made_with_pyplot_is_closed_but_the_callers_own_figures_are_not(x, fails):
+    def picture(wg):
+        figure, ax = plt.subplots()
+        ax.bar(0, 1 / 0 if fails else wg, color=Colour.RED)
+        return figure
+
+    mine = plt.figure()
+    widget = gl.explore(lambda wg: double(x, wg=wg), {"wg": [8, 32]}, picture=picture, **BARE)
+    view = widget.set(wg=32)
+    assert view.problems if fails else has_red(view.images["picture"].png)
+    assert plt.get_fignums() == [mine.number]
+    plt.close(mine)
