@@ -9,18 +9,26 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# Each old module, with the module that now holds its names. Both are under `gpulab.`.
-_MOVED = {
-    "benchmarks.sweeps": "lessons.sweeps",
-    "benchmarks.sweeps.dialects": "lessons.sweeps.dialects",
-    "lab.dialects": "lessons.dialects",
-    "lab.gpt2_files": "lessons.gpt2_files",
-    "lab.graph": "lessons.graph",
-    "lab.grid_pictures": "lessons.grid_pictures",
-    "lab.model_pictures": "lessons.model_pictures",
-    "lab.prompt": "lessons.prompt",
-    "lab.tile_pictures": "lessons.tile_pictures",
-    "lab.training": "lessons.training",
+_BASICS = ["welcome", "threads", "tensors", "roofline", "coalescing"]
+_TILES = ["workgroup_memory", "reductions", "tiled_matmul", "fast_matmul", "convolution"]
+_MODELS = ["norms", "attention", "autograd", "transformer", "gpt2"]
+
+# Each old module, with the modules of gpulab.lessons that now hold its names. If two of them have
+# a name, the later one's is meant: `threads` has a `plot_images` and a `draw_image` of its own.
+_MOVED: dict[str, list[str]] = {
+    "benchmarks.sweeps": [],
+    "benchmarks.sweeps.basics": _BASICS,
+    "benchmarks.sweeps.dialects": ["ports"],
+    "benchmarks.sweeps.fusion": _MODELS,
+    "benchmarks.sweeps.tiles": _TILES,
+    "lab.dialects": ["ports"],
+    "lab.gpt2_files": ["gpt2"],
+    "lab.graph": ["autograd"],
+    "lab.grid_pictures": ["shared_pictures", *_BASICS],
+    "lab.model_pictures": ["shared_pictures", *_MODELS],
+    "lab.prompt": ["gpt2"],
+    "lab.tile_pictures": ["shared_pictures", *_TILES],
+    "lab.training": ["transformer"],
 }
 
 
@@ -35,5 +43,10 @@ class OldPaths:
         """An ordinary module will do."""
 
     def exec_module(self, module: ModuleType) -> None:
-        home = pkgutil.resolve_name(f"gpulab.{_MOVED[module.__name__.removeprefix('gpulab.')]}")
-        vars(module).update({k: v for k, v in vars(home).items() if not k.startswith("_")})
+        path, names = module.__name__.removeprefix("gpulab."), vars(module)
+        for lesson in _MOVED[path]:
+            home = pkgutil.resolve_name(f"gpulab.lessons.{lesson}")
+            names.update({k: v for k, v in vars(home).items() if not k.startswith("_")})
+        if path.startswith("benchmarks.sweeps."):
+            every = pkgutil.resolve_name("gpulab.lessons.record:SWEEPS")
+            names["SWEEPS"] = {name: sweep for name, sweep in every.items() if name in names}

@@ -126,3 +126,17 @@ def test_a_working_copy_remembers_what_was_copied(tmp_path):
             (tmp_path / folder / name).write_text("first" if "same" in name else text)
     shutil.copy(SAVED / "working_copy.json", tmp_path / "mine" / ".gpulab.json")
     assert Workspace(tmp_path / "mine", tmp_path / "course").revised() == ["01_revised.ipynb"]
+
+
+def test_two_old_modules_each_keep_their_own_plot_images():
+    from gpulab.lab import grid_pictures, tile_pictures
+
+    image = grid_pictures.landscape(4, 6)
+    assert grid_pictures.plot_images(x=image).axes[0].images[0].cmap.name == "gray"
+    assert tile_pictures.plot_images({"x": image}).axes[0].images[0].cmap.name == "viridis"
+
+
+def test_the_old_tables_of_sweeps_hold_what_they_held():
+    counts = {"basics": 7, "tiles": 11, "fusion": 3, "dialects": 2}
+    for module, count in counts.items():
+        assert len(pkgutil.resolve_name(f"gpulab.benchmarks.sweeps.{module}:SWEEPS")) == count

@@ -15,7 +15,7 @@ from gpulab.display.style import png
 from gpulab.display.units import format_rate, format_time
 from gpulab.errors import ArgumentError
 from gpulab.files import writing
-from gpulab.lessons.sweeps.record import record
+from gpulab.lessons.record import record
 from gpulab.perf.roofline import Roofline, measure_roofline
 from gpulab.runtime.device import device
 

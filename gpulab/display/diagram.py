@@ -6,10 +6,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from gpulab.display.style import Colour, Plot, styled
+from gpulab.display.style import SERIES, Colour, Plot, literal, styled
+
+BLUE, ORANGE = 0, 1  # Places in the palette, for `tint`.
+# Light enough to write on. Inputs are blue and results orange throughout.
+INPUT, RESULT, WEIGHT, IDLE = "#b3ddf5", "#f7d48a", "#a6ddce", Colour.PALE
 
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
@@ -95,3 +100,52 @@ def legend(ax: Axes, key: Mapping[str, str], **place: Any) -> None:
         "borderpad": 0,
     }
     ax.legend(handles=handles, fontsize=7.5, borderaxespad=0.3, **tight, **place)
+
+
+def tint(number: int | np.integer, strength: float = 0.45) -> str:
+    """The palette's colours in turn, pale enough to write on. Red is kept for faults."""
+    red, green, blue = 1 - strength * (1 - np.array(to_rgb(SERIES[number % 5])))
+    return to_hex((red, green, blue))
+
+
+def set_title(ax: Axes, text: str) -> None:
+    """A title in the shared style, for a figure that is drawn outside `styled`."""
+    ax.set_title(text, loc="left", size=9)
+
+
+def bare_ticks(ax: Axes, across: Sequence[int], down: Sequence[int]) -> None:
+    """Numbers along the edges, with no frame and no marks."""
+    ax.set(xticks=across, yticks=down)
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+
+
+def time_axis(ax: Axes, length: float, y: float) -> None:
+    """An arrow to the right, labelled "time"."""
+    arrow(ax, (0, y), (length, y))
+    write(ax, length, y + 0.15, "time", ha="right", va="top", color=Colour.GREY)
+
+
+def fit(ax: Axes) -> None:
+    """Show all that was drawn, in square cells, with the first row at the top."""
+    drawn = ax.dataLim.padded(0.2)
+    ax.set(xlim=(drawn.x0, drawn.x1), ylim=(drawn.y1, drawn.y0), aspect="equal")
+    ax.set_axis_off()
+
+
+def outlined(
+    ax: Axes, bounds: Sequence[float], colour: str, text: str = "", size: float = 8.5
+) -> None:
+    """A pale box with a coloured edge. `bounds` are its x, y, width and height."""
+    x, y, width, height = bounds
+    box(ax, x, y, width, height, "white")  # It hides lines that pass behind.
+    box(ax, x, y, width, height, f"{colour}30", ec=colour, lw=1)
+    write(ax, x + width / 2, y + height / 2, literal(text), size=size)
+
+
+def colour_key(ax: Axes, key: Mapping[str, str], below: bool = False) -> None:
+    """A legend outside the Axes: to their right, or in a row below them."""
+    if below:
+        legend(ax, key, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=len(key))
+    else:
+        legend(ax, key, loc="center left", bbox_to_anchor=(1, 0.5))

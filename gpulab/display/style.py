@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib
 from cycler import cycler
+from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
@@ -109,3 +110,9 @@ def page_width(figure: Figure) -> int:
 def literal(text: str) -> str:
     """Text that matplotlib will not take for a formula."""
     return text.replace("$", r"\$")
+
+
+def printable(text: str) -> str:
+    """A user's text for a plot: never a formula, and escaped where the font has no glyph."""
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    return literal("".join(c if font.get_char_index(ord(c)) else ascii(c)[1:-1] for c in text))

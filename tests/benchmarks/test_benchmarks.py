@@ -7,7 +7,7 @@ import pytest
 import gpulab as gl
 from gpulab.benchmarks import cases, clock, kernels
 from gpulab.cli import main
-from gpulab.lessons.sweeps import record
+from gpulab.lessons import record
 
 
 @pytest.fixture(autouse=True)

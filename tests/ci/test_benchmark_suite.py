@@ -4,7 +4,7 @@ import json
 
 import gpulab as gl
 from gpulab.cli import main
-from gpulab.lessons.sweeps.record import SWEEPS
+from gpulab.lessons.record import SWEEPS
 
 
 def test_every_benchmark_agrees_with_pytorch(tmp_path, capsys):

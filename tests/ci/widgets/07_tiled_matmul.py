@@ -1,9 +1,11 @@
 # ruff: noqa: F821
 """A warp's shape sets the sectors and the tile sets the loads, as the lesson's prose says."""
 
+from gpulab.lessons.shared_pictures import sample_image
+
 most_threads = gl.device().limits["max-compute-invocations-per-workgroup"]
 all_images = {"picture", "result", "error", "timing", "recorded"}
-np.testing.assert_allclose(want, pictures.sample_image(side), atol=1e-9)
+np.testing.assert_allclose(want, sample_image(side), atol=1e-9)
 
 # The rows and columns of C that one warp of the naive kernel covers. Rung 2 swaps them.
 patches = {(2, 2): (2, 2), (4, 4): (4, 4), (8, 8): (8, 4), (16, 16): (16, 2)}

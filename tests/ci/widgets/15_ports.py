@@ -2,6 +2,8 @@
 import re
 from html import unescape
 
+from gpulab.lessons.ports import stages as stages_of
+
 SPELLINGS = {
     "wgsl": ("const TILE = {}u", "var<workgroup>", "workgroupBarrier"),
     "cuda": ("#define TILE {}", "__shared__", "__syncthreads"),
@@ -19,7 +21,7 @@ for tile in timings.space["tile"]:
         assert f"{1024 // tile} × {1024 // tile} workgroups" in shown
         assert f"{2 * 4 * tile**2:,} bytes" in shown
 
-        stages = dialects.stages(dialect, tile)
+        stages = stages_of(dialect, tile)
         assert all(stages.values())
         assert stages["Workgroup memory"].count(memory) == 2
         assert stages["Fetch"].count(barrier) == stages["Multiply"].count(barrier) == 1

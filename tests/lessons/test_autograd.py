@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import gpulab as gl
 from gpulab.display.style import png
-from gpulab.lessons.graph import MOST_NODES, lay_out, plot_graph
+from gpulab.lessons.autograd import MOST_NODES, lay_out, plot_graph
 
 
 def leaf(*shape):

@@ -1,4 +1,4 @@
-"""A drawing of the autograd graph behind a tensor."""
+"""Lesson 12: a function beside its slope, and the autograd graph behind a tensor."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -15,11 +15,23 @@ from gpulab.display.style import Colour, Plot, literal, styled
 from gpulab.errors import AutogradError, LimitError
 from gpulab.runtime.array import Array
 
-__all__ = ["plot_graph"]
-
 MOST_NODES = 40
 _COLUMN, _ROW = 1.0, 0.72  # Inches.
 _HALF_BOX = 0.37  # Of a column.
+
+
+def draw_slope(figure: Figure, x: np.ndarray, y: np.ndarray, slope: np.ndarray) -> None:
+    """A function, and beside it the slope that backward gave and the one that `y` really has."""
+    left, right = figure.subplots(1, 2)
+    left.plot(x, y)
+    left.set(title="Forward", xlabel="x", ylabel="y", ylim=(x[0] / 2, x[-1]))
+    some = slice(len(x) // 50, -1, max(len(x) // 25, 1))
+    right.plot(x, slope, color=Colour.ORANGE, label="from backward")
+    right.plot(x[some], np.gradient(y, x)[some], "o", ms=3.5, label="measured on the left")
+    right.set(title="Backward", xlabel="x", ylabel="slope of y", ylim=(-0.25, 1.25))
+    right.legend(loc="upper left")
+    for ax in (left, right):
+        ax.grid()
 
 
 @dataclass(eq=False)

@@ -1,31 +1,43 @@
-"""The widget and the pictures of the lesson on ports."""
+"""Lesson 15: the tiled matmul in four dialects, side by side and timed."""
 
+import math
 import re
 import textwrap
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from html import escape
 from typing import Any
 
 import ipywidgets
+import numpy as np
 from IPython.display import HTML
 from matplotlib.figure import Figure
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from gpulab.display import diagram
-from gpulab.display.diagram import write
+from gpulab.benchmarks import ports as ports_benchmark
+from gpulab.core.creation import tensor
+from gpulab.display.diagram import arrow, box, canvas, cells, grid, write
 from gpulab.display.style import Colour
+from gpulab.errors import LimitError
 from gpulab.lab.explore.timing_plot import TimingPlot
-from gpulab.lab.explore.view import DIM, box
+from gpulab.lab.explore.view import DIM
+from gpulab.lab.explore.view import box as notice
 from gpulab.perf.plots import Chart
-from gpulab.perf.sweep import Recorded, Sweep, find_recording
-from gpulab.ports.api import launch_config, source
+from gpulab.perf.shaders import Shader, digest
+from gpulab.perf.space import Config
+from gpulab.perf.sweep import Recorded, Sweep, find_recording, sweep
+from gpulab.perf.timing import Timing
+from gpulab.perf.trial import Row
+from gpulab.ports.api import backends, bench, launch_config, source
+from gpulab.ports.measure import MIN_SAMPLES, Measurement
+from gpulab.runtime.device import device
+from gpulab.wgsl.template import shipped
 
-__all__ = ["SideBySide", "plot_fragments", "plot_routes", "show_code", "stages"]
-
+TILES = (4, 8, 16, 32)
+_TILED = "matmul/3_tiled.wgsl"
+_FASTEST = "wgpu fastest"
 DIALECTS = {"wgsl": "WGSL", "cuda": "CUDA", "opencl": "OpenCL", "metal": "Metal"}
-
 # The stages of the tiled matmul, each with the line that it starts at in WGSL or in the C dialects.
 _STAGES = {
     "Tile size": r"const TILE|#define TILE",
@@ -121,7 +133,9 @@ class SideBySide(ipywidgets.VBox):
             f"<b>{launch.shared_bytes:,} bytes</b> of workgroup memory."
         )
         failures = (row for row in self._timings.rows if row.config["tile"] == tile and row.message)
-        return box(Colour.BLUE, text) + "".join(box(Colour.GREY, escape(repr(r))) for r in failures)
+        return notice(Colour.BLUE, text) + "".join(
+            notice(Colour.GREY, escape(repr(r))) for r in failures
+        )
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         note = f'<div style="{DIM}">(Run the notebook to change the tile and the dialects.)</div>'
@@ -169,23 +183,23 @@ def plot_routes() -> Figure:
         ("OpenCL", "the maker's OpenCL driver", "many GPUs, and CPUs", Colour.PURPLE),
         ("Metal", "Apple's compiler", "Apple's devices", Colour.ORANGE),
     ]
-    figure, (ax,) = diagram.canvas(8.0, 2.3)
+    figure, (ax,) = canvas(8.0, 2.3)
     spans = [(0, 3), (4.5, 8.5), (14.5, 5.4)]
     for (x, width), title in zip(spans, ["You write", "Compiled by", "Runs on"], strict=True):
         write(ax, x + width / 2, 4.4, title, color=Colour.GREY)
     for row, (*texts, colour) in enumerate(routes):
         y = 3 - row
         for (x, width), text in zip(spans, texts, strict=True):
-            diagram.box(ax, x, y + 0.1, width, 0.8, colour, text, alpha=0.22)
+            box(ax, x, y + 0.1, width, 0.8, colour, text, alpha=0.22)
             if x:
-                diagram.arrow(ax, (x - 1.3, y + 0.5), (x - 0.2, y + 0.5))
+                arrow(ax, (x - 1.3, y + 0.5), (x - 0.2, y + 0.5))
     ax.set(xlim=(0, 20), ylim=(0, 5))
     return figure
 
 
 def plot_fragments() -> Figure:
     """One multiply-add in each thread of a warp, beside one product of fragments."""
-    figure, (ax,) = diagram.canvas(8.6, 2.3)
+    figure, (ax,) = canvas(8.6, 2.3)
     write(ax, 0, 25.5, "Ordinary arithmetic: sum += a * b", ha="left", weight="bold")
     write(ax, 0, 1, "32 threads, a number each: 32 multiply-adds", ha="left")
     write(ax, 50, 25.5, "Tensor cores: mma_sync(sums, a, b, sums)", ha="left", weight="bold")
@@ -199,10 +213,78 @@ def plot_fragments() -> Figure:
     ]
     for at, (name, dtype, colour, sign) in enumerate(operands):
         x, y, tint = 50 + 22 * at, 17 - 5 * at, f"{colour}99"
-        diagram.cells(ax, diagram.grid(1, 32, 6, y), tint, edge=0.5)
+        cells(ax, grid(1, 32, 6, y), tint, edge=0.5)
         write(ax, 5, y + 0.5, name, ha="right")
-        diagram.cells(ax, diagram.grid(16, 16, x, 6.5), tint, edge=0.5)
+        cells(ax, grid(16, 16, x, 6.5), tint, edge=0.5)
         write(ax, x + 8, 4.5, f"16 × 16 {dtype}", color=Colour.GREY)
         write(ax, x + 19, 14.5, sign, size=11)
     ax.set(xlim=(0, 112), ylim=(0, 28), aspect="equal")
     return figure
+
+
+def time_dialects(a: np.ndarray, b: np.ndarray, tiles: Sequence[int] = TILES) -> Sweep:
+    """Check and time the tiled product at each tile size, on each backend that works here."""
+    (m, k), n = a.shape, b.shape[1]
+    names, want = backends(), a @ b
+    result = Sweep({"tile": list(tiles), "backend": list(names)}, [], f"{m}×{n}×{k}, kernel only")
+    for tile in tiles:
+        for backend in names:
+            config = {"tile": tile, "backend": backend}
+            try:
+                row = _row(config, bench("matmul", a, b, backend=backend, tile=tile), want, k)
+            except LimitError as error:
+                row = Row(config, "illegal", message=str(error))
+            result.add(row, device())
+    return result
+
+
+def dialects(quick: bool) -> Sweep:
+    """One tiled algorithm in each dialect."""
+    return time_dialects(*_matrices(32 if quick else 2048), TILES[1:3] if quick else TILES)
+
+
+def tensor_cores(quick: bool) -> Sweep:
+    """What `gpulab bench ports` measures, and the library's best kernel, slowest first."""
+    records = ports_benchmark.run(quick)
+    size = records[0]["size"]
+    a, b = _matrices(size)
+    left, right, flops = tensor(a), tensor(b), 2.0 * size**3
+    result = sweep(
+        lambda kernel: left @ right,
+        {"kernel": [_FASTEST]},
+        a @ b,
+        flops=flops,
+        description=f"{size}×{size}×{size}, kernel only",
+        progress=False,
+    )
+    # A backend on the CPU is given a smaller problem, which would not compare.
+    for record in (record for record in records if record["size"] == size):
+        name, backend, seconds = record["kernel"], record["backend"], record["seconds"]
+        config = {"kernel": f"{backend} {name}" if name == "tiled" else name}
+        timing = seconds and _single(seconds, record["device"], result.is_software)
+        result.rows.append(Row(config, record["status"], timing, "", flops, None, _used(backend)))
+    result.rows.sort(key=lambda row: -(row.timing.median if row.timing else math.inf))
+    result.space["kernel"] = [row.config["kernel"] for row in result.rows]
+    return result
+
+
+def _matrices(size: int) -> tuple[np.ndarray, np.ndarray]:
+    a, b = np.random.default_rng(0).standard_normal((2, size, size), np.float32)
+    return a, b
+
+
+def _row(config: Config, measured: Measurement, want: np.ndarray, depth: int) -> Row:
+    if ports_benchmark.row("tiled", measured, want)["status"] != "ok":
+        return Row(config, "wrong", message="The product differs from NumPy's.")
+    times = measured.median, measured.low, measured.high
+    timing = Timing(*times, "wall", measured.device, measured.is_software, MIN_SAMPLES, 1, 0.0)
+    return Row(config, "ok", timing, flops=2.0 * want.size * depth, shaders=_used(measured.backend))
+
+
+def _single(seconds: float, name: str, is_software: bool) -> Timing:
+    """A time that comes without its quartiles."""
+    return Timing(seconds, seconds, seconds, "wall", name, is_software, 1, 1, 0.0)
+
+
+def _used(backend: str) -> tuple[Shader, ...]:
+    return ((_TILED, digest(shipped(_TILED))),) if backend == "wgpu" else ()

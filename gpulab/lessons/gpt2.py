@@ -1,21 +1,28 @@
-"""Reads a GPT-2's settings, weights and tokenizer, from Hugging Face or from a folder."""
+"""Lesson 14: reading GPT-2's files, a box to type a prompt in, and the next token's odds."""
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from html import escape
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import ipywidgets
+import numpy as np
+from matplotlib.axes import Axes
+
 from gpulab.core.creation import tensor
 from gpulab.core.tensor import Tensor
+from gpulab.display.style import Colour, printable
 from gpulab.errors import ArgumentError, ArgumentTypeError, MissingExtraError
 from gpulab.files import read_text
-
-__all__ = ["Config", "load_gpt2"]
+from gpulab.lab.explore.explorer import Explorer
+from gpulab.lab.explore.view import View
+from gpulab.lab.explore.view import box as notice
+from gpulab.perf.trial import explain
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
-
 # The variations on GPT-2 that the lesson's model leaves out, each with its usual setting.
 _USUAL = {
     "model_type": "gpt2",
@@ -141,3 +148,66 @@ def _shapes(config: Config) -> Iterator[tuple[str, tuple[int, ...]]]:
         for part, shape in parts.items():
             yield f"h.{layer}.{part}.weight", shape
             yield f"h.{layer}.{part}.bias", shape[-1:]
+
+
+class PromptBox(ipywidgets.VBox):
+    """Each new prompt gets a new explorer, from `make(prompt, start)`.
+
+    `start` is the last explorer's setting, so that the sliders stay where the reader put them.
+    """
+
+    def __init__(self, make: Callable[[str, dict[str, Any]], Explorer], prompt: str) -> None:
+        super().__init__()
+        self._make = make
+        self.text = ipywidgets.Text(
+            prompt,
+            description="prompt",
+            placeholder="Type something, and press Enter",
+            continuous_update=False,
+            style={"description_width": "initial"},
+            layout={"width": "auto", "max_width": "860px"},
+        )
+        self.note = ipywidgets.HTML()
+        self.explorer = make(prompt, {})
+        self.children = [self.text, self.note, self.explorer]
+        self.text.observe(lambda _: self._replace(), "value")
+
+    def set(self, prompt: str | None = None, **config: Any) -> View:
+        """Type a prompt or move a slider, as a user would, and return what is then shown."""
+        if prompt is not None:
+            self.text.value = prompt
+        return self.explorer.set(**config)
+
+    def _replace(self) -> None:
+        """Jupyter shows nothing of what a callback raises, so it is shown here."""
+        self.note.value = notice(Colour.GREY, "Running…")
+        try:
+            explorer = self._make(self.text.value, self.explorer.shown.config)
+        except Exception as error:
+            self.note.value = notice(Colour.RED, escape(explain(error)))
+            return
+        old, self.explorer, self.note.value = self.explorer, explorer, ""
+        self.children = [self.text, self.note, explorer]
+        old.close()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        html = notice(Colour.GREY, f"<b>prompt</b> = {escape(self.text.value)}")
+        static = {"text/plain": repr(self), "text/html": html + self.explorer.static().data}
+        return super()._repr_mimebundle_(**options) | static
+
+    def __repr__(self) -> str:
+        return f"PromptBox({self.text.value!r})"
+
+
+def draw_next_tokens(
+    ax: Axes, probabilities: np.ndarray, decode: Callable[[list[int]], str], most: int = 8
+) -> None:
+    """The likeliest tokens as bars, and all the others as one more."""
+    best = np.argsort(-probabilities)[:most]
+    shares = 100 * np.append(probabilities[best], max(1 - probabilities[best].sum(), 0))
+    bars = ax.barh(range(len(shares)), shares, color=[Colour.BLUE] * len(best) + [Colour.GREY])
+    ax.bar_label(bars, fmt="%.1f", padding=3, size=7.5)
+    names = [printable(repr(decode([token]))) for token in best.tolist()]
+    ax.set_yticks(range(len(shares)), [*names, "all others"])
+    ax.set(title="The next token", xlabel="probability (%)", xlim=(0, 112))
+    ax.invert_yaxis()

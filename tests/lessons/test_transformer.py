@@ -5,8 +5,8 @@ import pytest
 
 import gpulab as gl
 from gpulab.display.style import png
-from gpulab.lessons import training
-from gpulab.lessons.training import LossCurve
+from gpulab.lessons import transformer
+from gpulab.lessons.transformer import LossCurve
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def frames(monkeypatch):
         sent.append(figure)
         return SimpleNamespace(update=sent.append)
 
-    monkeypatch.setattr(training, "display", display)
+    monkeypatch.setattr(transformer, "display", display)
     return sent
 
 

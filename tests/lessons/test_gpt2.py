@@ -1,12 +1,14 @@
 import json
 import sys
+import warnings
 
 import numpy as np
 import pytest
 
 import gpulab as gl
+from gpulab.display.style import Plot, png
 from gpulab.errors import MissingExtraError
-from gpulab.lessons.gpt2_files import FILES, Config, load_gpt2
+from gpulab.lessons.gpt2 import FILES, Config, PromptBox, draw_next_tokens, load_gpt2
 
 SETTINGS = {"n_layer": 1, "n_head": 2, "n_embd": 4, "n_positions": 5, "vocab_size": 3}
 LAYERS = {"ln_f": (4,), "h.0.ln_1": (4,), "h.0.ln_2": (4,), "h.0.attn.c_attn": (4, 12)}
@@ -114,3 +116,36 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "safetensors", None)
     with pytest.raises(MissingExtraError, match="pip install huggingface_hub safetensors"):
         load_gpt2(tmp_path)
+
+
+def test_any_token_can_label_a_bar():
+    vocabulary, figure = ["$x^$", "猫", "\n", " é"], Plot()
+    shares = np.array([0.1, 0.5, 0.15, 0.25])
+    draw_next_tokens(ax := figure.subplots(), shares, lambda ids: vocabulary[ids[0]], 4)
+    labels = [label.get_text() for label in ax.get_yticklabels()]
+    assert labels == [r"'\u732b'", "' é'", r"'\n'", r"'\$x^\$'", "all others"]
+    np.testing.assert_allclose(
+        [bar.get_width() for bar in ax.patches], [50, 25, 15, 10, 0], 0, 1e-9
+    )
+    with warnings.catch_warnings(action="error"):
+        png(figure)
+
+
+def test_a_prompt_stays_text_and_a_bad_one_loses_nothing():
+    def make(prompt, start):
+        if "!" in prompt:
+            raise ValueError(f"no {prompt}")
+        return gl.explore(
+            lambda times: prompt * times, {"times": [1, 2]}, start=start, timing=False
+        )
+
+    writer = PromptBox(make, "a")
+    assert writer.set(times=2).value == "aa"
+    assert writer.set("<i>").value == "<i><i>"
+    assert writer.children[-1] is writer.explorer
+    page = writer._repr_mimebundle_()["text/html"]
+    assert "<i>" not in page and page.count("&lt;i&gt;") == 3
+
+    assert writer.set("<u>!").value == "<i><i>"
+    assert "no &lt;u&gt;!" in writer.note.value
+    assert writer.set("b").value == "bb" and not writer.note.value

@@ -1,14 +1,34 @@
 """Recording the sweeps that the lessons show to readers who have no GPU."""
 
-from collections.abc import Sequence
+import pkgutil
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gpulab.errors import ArgumentError, MissingExtraError
-from gpulab.lessons.sweeps import basics, dialects, fusion, tiles
 from gpulab.perf.sweep import Sweep
 from gpulab.runtime.device import release_memory
 
-SWEEPS = basics.SWEEPS | tiles.SWEEPS | fusion.SWEEPS | dialects.SWEEPS
+_SWEEPS_BY_LESSON = {
+    "welcome": ["workgroup_size"],
+    "threads": ["workgroup_shape"],
+    "tensors": ["pipeline_cache"],
+    "roofline": ["work_per_byte"],
+    "coalescing": ["stride", "transpose_tile", "transpose_kernels"],
+    "workgroup_memory": ["stencil_tiles", "stencil_kernels"],
+    "reductions": ["sum_blocks", "sum_subgroups"],
+    "tiled_matmul": ["matmul_rungs", "matmul_workgroups", "matmul_tiles", "matmul_padding"],
+    "fast_matmul": ["matmul_registers", "matmul_sizes"],
+    "convolution": ["conv_methods"],
+    "norms": ["fused_norm"],
+    "attention": ["attention"],
+    "transformer": ["feed_forward"],
+    "ports": ["dialects", "tensor_cores"],
+}
+SWEEPS: dict[str, Callable[[bool], Sweep]] = {
+    name: pkgutil.resolve_name(f"gpulab.lessons.{lesson}:{name}")
+    for lesson, names in _SWEEPS_BY_LESSON.items()
+    for name in names
+}
 
 
 def record(folder: Path, names: Sequence[str], quick: bool) -> int:

@@ -1,1 +1,0 @@
-"""The sweeps that lessons show as recorded, in modules that each have a `SWEEPS` table."""
