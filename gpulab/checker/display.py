@@ -3,12 +3,16 @@
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from html import escape
 from typing import Any
+
+from markupsafe import Markup
 
 from gpulab.checker.findings import Finding, place
 from gpulab.checker.record import LaunchRecord, Printed, counts_by_line
 from gpulab.checker.traffic import Counts
+from gpulab.display import html
+from gpulab.display.colours import Colour
+from gpulab.display.tables import text_table
 from gpulab.wgsl.template import Origin
 from gpulab.words import counted
 
@@ -16,8 +20,6 @@ _SHOWN_FINDINGS = 12
 _SHOWN_PRINTS = 32
 # With more kernels than this, a notebook folds each one's source away.
 _OPEN_KERNELS = 2
-_RED, _GREEN, _GREY = "220,50,47", "40,160,80", "128,128,128"
-_CELL = "padding:0 8px;border:none;line-height:1.4"
 
 
 @dataclass
@@ -28,7 +30,7 @@ class _Table:
     header: list[list[str]]
     rows: list[list[str]]
     note: str = ""
-    tints: dict[int, str] = field(default_factory=dict)  # By row, for a notebook.
+    shades: dict[int, str] = field(default_factory=dict)  # By row, for a notebook.
 
 
 def as_text(findings: list[Finding], launches: list[LaunchRecord]) -> str:
@@ -38,25 +40,23 @@ def as_text(findings: list[Finding], launches: list[LaunchRecord]) -> str:
         message = textwrap.fill(finding.message, 96, initial_indent="  ", subsequent_indent="  ")
         parts.append(f"{finding.title}\n{_quote(finding)}\n{message}")
     for table in [*_print_tables(launches), *_count_tables(findings, launches, whole=False)]:
-        rows = table.header + table.rows
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
-        lines = ["  ".join(["", *map(str.rjust, row, widths), row[-1]]).rstrip() for row in rows]
-        parts.append("\n".join([table.title, *lines, table.note]).rstrip())
+        indented = [["", *row] for row in table.header + table.rows]
+        parts.append(f"{text_table(table.title, indented)}\n{table.note}".rstrip())
     return "\n\n".join(parts)
 
 
 def as_html(findings: list[Finding], launches: list[LaunchRecord]) -> str:
-    """The report for a notebook. Colours are translucent, to suit light and dark themes alike."""
-    parts = [_box(_RED if findings else _GREEN, f"<b>{escape(_verdict(findings, launches))}</b>")]
+    """The report for a notebook, with the whole source of each kernel."""
+    colour = Colour.RED if findings else Colour.GREEN
+    parts = [html.notice(colour, html.bold(_verdict(findings, launches)))]
     for finding in findings[:_SHOWN_FINDINGS]:
-        quote = f'<pre style="margin:4px 0;background:none">{escape(_quote(finding))}</pre>'
-        parts.append(_box(_RED, f"<b>{escape(finding.title)}</b>{quote}{escape(finding.message)}"))
+        quote = html.preformatted(_quote(finding))
+        parts.append(html.notice(Colour.RED, html.bold(finding.title), quote, finding.message))
     parts += [_html_table(table, is_open=True) for table in _print_tables(launches)]
     kernels = list(_count_tables(findings, launches, whole=True))
     few = len(kernels) <= _OPEN_KERNELS
-    parts += [_html_table(table, few or _RED in table.tints.values()) for table in kernels]
-    # The classes keep a `$` in the source from being typeset as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    parts += [_html_table(table, few or Colour.RED in table.shades.values()) for table in kernels]
+    return html.page(parts)
 
 
 def _verdict(findings: list[Finding], launches: list[LaunchRecord]) -> str:
@@ -83,7 +83,9 @@ def _count_tables(
     for (name, template), runs in kernels.items():
         by_line = counts_by_line(runs)
         total = asdict(sum(by_line.values(), Counts()))
-        uses_banks = total["shared_loads"] or total["shared_stores"]  # Then 0 conflicts is news.
+        uses_banks = (
+            total["shared_loads"] or total["shared_stores"]
+        )  # If so, show even 0 conflicts.
         columns = [key for key in total if total[key] or (uses_banks and key == "bank_conflicts")]
         faulty = {at for finding in findings if finding.kernel == name for at in finding.origins}
         origins = list(by_line)
@@ -99,7 +101,7 @@ def _count_tables(
                 file = origin.file
                 table.rows.append([""] * (len(columns) + 1) + [f"// From {file}:"])
             if origin in faulty or origin in by_line:
-                table.tints[len(table.rows)] = _RED if origin in faulty else _GREY
+                table.shades[len(table.rows)] = Colour.RED if origin in faulty else Colour.GREY
             counts = asdict(by_line.get(origin, Counts()))
             numbers = [f"{counts[column]:,}" if counts[column] else "" for column in columns]
             code = origin.text if whole else origin.text.strip()
@@ -117,7 +119,7 @@ def _extent(runs: list[LaunchRecord]) -> str:
 
 
 def _print_tables(launches: list[LaunchRecord]) -> Iterator[_Table]:
-    """For each `// @print`, its first rows. One thread's rows stay together, to show its story."""
+    """For each `// @print`, its first rows. One thread's rows stay together, in its order."""
     prints: dict[tuple[str, Origin, tuple[str, ...]], list[Printed]] = {}
     for launch in launches:
         for row in sorted(launch.printed, key=_thread_order):
@@ -153,27 +155,11 @@ def _value(value: Any) -> str:
     return f"{value:.7g}" if isinstance(value, float) else str(value).lower()
 
 
-def _box(colour: str, content: str) -> str:
-    style = f"border-left:4px solid rgb({colour});background:rgba({colour},.08);padding:6px 10px"
-    return f'<div style="{style};margin:6px 0;max-width:60em">{content}</div>'
-
-
-def _html_table(table: _Table, is_open: bool) -> str:
-    def row(cells: list[str], tag: str, background: str = "none") -> str:
-        *numbers, code = map(escape, cells)
-        right = "".join(f'<{tag} style="{_CELL};text-align:right">{n}</{tag}>' for n in numbers)
-        style = f"{_CELL};text-align:left;white-space:pre;font-family:monospace;max-width:none"
-        return f'<tr style="background:{background}">{right}<td style="{style}">{code}</td></tr>'
-
-    head = "".join(row(cells, "th") for cells in table.header)
-    body = "".join(
-        row(cells, "td", f"rgba({table.tints[index]},.15)" if index in table.tints else "none")
-        for index, cells in enumerate(table.rows)
-    )
-    return (
-        f'<details{" open" if is_open else ""} style="margin:6px 0;overflow-x:auto">'
-        f'<summary style="cursor:pointer;display:list-item"><b>{escape(table.title)}</b></summary>'
-        '<table style="margin:4px 0;border-collapse:collapse;table-layout:auto">'
-        f"<thead>{head}</thead><tbody>{body}</tbody></table>"
-        f"{escape(table.note)}</details>"
-    )
+def _html_table(table: _Table, is_open: bool) -> Markup:
+    columns = [html.RIGHT] * (len(table.header[0]) - 1) + [
+        f"{html.LEFT};{html.MONO};{html.WRAPPED}"
+    ]
+    headings = len(table.header)
+    shades = {headings + index: colour for index, colour in table.shades.items()}
+    grid = html.table(table.header + table.rows, columns, headings=headings, shades=shades)
+    return html.fold(html.bold(table.title), grid, table.note, is_open=is_open)

@@ -5,7 +5,6 @@ import io
 import json
 import zipfile
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from gpulab.course.cells import exercise_cells, read_notebook
 from gpulab.course.judging.answer import Answer
 from gpulab.course.judging.verdict import Verdict
 from gpulab.course.registry import exercises, find
+from gpulab.display import html
 from gpulab.errors import ArgumentError
 from gpulab.files import writing
 
@@ -76,21 +76,23 @@ class Progress:
         return f"{self.passed} of {self.total} exercises passed"
 
     def _repr_html_(self) -> str:
-        rows = []
-        for name, found in self.verdicts.items():
-            chips = (display.chip(verdict.outcome, verdict.exercise) for verdict in found.values())
-            rows.append([escape(Path(name).stem), "".join(chips)])
-        link = (
-            f'<a download="{ZIP_NAME}" style="text-decoration:underline;font-weight:bold" '
-            f'href="data:application/zip;base64,{base64.b64encode(self._zip()).decode()}">'
-            "Download your work</a>"
-        )
-        return display.page(
-            f'<b>{self._headline()}</b> <progress value="{self.passed}" max="{self.total or 1}">'
-            f"</progress>{display.table(rows)}"
-            + "".join(map(display.notice_html, self.unreadable))
-            + f"{link}: your notebooks as you last saved them, in one zip. Save them and run this "
-            "cell again to bring both the list and the download up to date."
+        rows = [
+            [
+                Path(name).stem,
+                html.join(display.chip(v.outcome, v.exercise) for v in found.values()),
+            ]
+            for name, found in self.verdicts.items()
+        ]
+        data = f"data:application/zip;base64,{base64.b64encode(self._zip()).decode()}"
+        style = "text-decoration:underline;font-weight:bold"
+        return html.page(
+            html.bold(self._headline(), " "),
+            html.tag("progress", value=self.passed, max=self.total or 1),
+            html.table(rows),
+            map(display.notice_html, self.unreadable),
+            html.tag("a", "Download your work", download=ZIP_NAME, style=style, href=data),
+            ": your notebooks as you last saved them, in one zip. Save them and run this cell "
+            "again to bring both the list and the download up to date.",
         )
 
 

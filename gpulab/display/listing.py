@@ -1,38 +1,59 @@
-"""WGSL as highlighted HTML: the files of shaders/, and sources with their templates filled in."""
+"""Source code as HTML: any lines, the files of shaders/, and filled-in templates."""
 
 import difflib
 import itertools
 import re
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from html import escape
+from typing import NamedTuple
 
-from pygments.lexers.wgsl import WgslLexer
+from markupsafe import Markup
+from pygments.lexers import get_lexer_by_name
 from pygments.token import Token
 
+from gpulab.display import html
+from gpulab.display.colours import Colour
 from gpulab.errors import ArgumentError
 from gpulab.files import read_text
 from gpulab.paths import SHADERS
 from gpulab.wgsl.template import Origin, Source
 
-__all__ = ["show_shader"]
-
 _MOST_LINES = 300  # Of a rendered source. An unrolled one can have thousands.
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|^[ \t]*#.*", re.MULTILINE)
 
-# JupyterLab's colours, which follow its theme, and what to use where there are none.
 _COLOURS = {
-    Token.Comment: ("comment", "#408080"),
-    Token.Keyword: ("keyword", "#008000"),
-    Token.Literal.Number: ("number", "#008800"),
-    Token.Name.Builtin: ("property", "#0055aa"),
-    Token.Name.Decorator: ("meta", "#aa22ff"),
-    Token.Literal.String: ("string", "#ba2121"),
+    Token.Comment: Colour.GREY,
+    Token.Keyword: Colour.GREEN,
+    Token.Literal.Number: Colour.ORANGE,
+    Token.Name.Builtin: Colour.SKY,
+    Token.Name.Decorator: Colour.PURPLE,
+    Token.Literal.String: Colour.RED,
 }
-_CODE = "font:11.5px/1.4 var(--jp-code-font-family,monospace);white-space:pre;text-align:left"
-_DIM = "color:var(--jp-content-font-color2,#777)"
-_MARKED = "background:rgba(240,228,66,.35)"
-FRAME = "1px solid var(--jp-border-color2,#e0e0e0)"
+# Each line is a <pre>, since an export keeps runs of spaces nowhere else. A long one wraps, with a
+# hanging indent, so that its end is never out of sight.
+_LINE = (
+    "margin:0;padding:0 0 0 9ch;text-indent:-9ch;min-height:1.35em;font:inherit;color:inherit;"
+    + html.WRAPPED
+)
+
+
+class Line(NamedTuple):
+    """A line of code. `label` stands in the margin, and is usually its number."""
+
+    label: int | str
+    text: str
+    is_marked: bool = False
+
+
+def numbered(text: str, marked: Container[int] = ()) -> list[Line]:
+    """The lines of `text`, counted from 1, with those whose numbers are given marked."""
+    return [Line(n, line, n in marked) for n, line in enumerate(text.rstrip().split("\n"), 1)]
+
+
+def listing(lines: Sequence[Line], heading: str = "", language: str | None = "wgsl") -> Markup:
+    """Lines of code, highlighted as Pygments' `language` unless that is None."""
+    return _block(heading, _rows(lines, language))
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,33 +90,24 @@ def show_shader(name: str, start: str | None = None, stop: str | None = None) ->
     except LookupError as missing:
         first, end = 0, len(lines)
         heading += f", shown whole because {missing} was not found in it"
-    coloured = _highlight("\n".join(lines))
-    body = "".join(_line(at + 1, coloured[at]) for at in range(first, end))
-    html = f'<div style="border:{FRAME};overflow-x:auto">{_block(heading, body)}</div>'
-    return Listing(name, "\n".join(lines[first:end]), html)
+    shown = [Line(at + 1, lines[at]) for at in range(first, end)]
+    framed = html.tag("div", listing(shown, heading), style=f"border:{html.FRAME}")
+    return Listing(name, "\n".join(lines[first:end]), framed)
 
 
-def source_html(name: str, source: Source) -> str:
+def source_html(name: str, source: Source) -> Markup:
     """A rendered source. Lines that the template filled in are marked, and includes are folded."""
     lines = source.text.rstrip().split("\n")
-    shown = [
-        (source.origin(number), html)
-        for number, html in enumerate(_highlight("\n".join(lines[:_MOST_LINES])), 1)
-    ]
+    shown = [(source.origin(n), text) for n, text in enumerate(lines[:_MOST_LINES], 1)]
     # The opening comment would push the code out of sight.
     shown = list(itertools.dropwhile(lambda pair: _is_preamble(pair[0]), shown))
     body = []
     for file, group in itertools.groupby(shown, lambda pair: pair[0].file):
-        html = "".join(_line(origin.line, code, "{{" in origin.text) for origin, code in group)
-        if file is not None:
-            style = f"{_DIM};cursor:pointer;display:list-item;padding-left:3.5em"
-            html = (
-                f'<details><summary style="{style}">from {escape(file)}</summary>{html}</details>'
-            )
-        body.append(html)
+        rows = _rows([Line(at.line, text, "{{" in at.text) for at, text in group], "wgsl")
+        body.append(rows if file is None else html.fold(html.dim(f"from {file}"), rows))
     if len(lines) > _MOST_LINES:
-        body.append(_line("", f"… and {len(lines) - _MOST_LINES:,} more lines"))
-    return _block(name, "".join(body))
+        body.append(html.dim(f"… and {len(lines) - _MOST_LINES:,} more lines"))
+    return _block(name, body)
 
 
 def _is_preamble(origin: Origin) -> bool:
@@ -109,38 +121,41 @@ def _find(lines: list[str], text: str, first: int) -> int:
     raise LookupError(repr(text))
 
 
-def _block(heading: str, body: str) -> str:
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore" style="{_CODE};padding:4px 8px;'
-        f'width:max-content;min-width:95%"><div style="{_DIM}"><b>{escape(heading)}</b></div>'
-        f"{body}</div>"
-    )
+def _block(heading: str, body: html.Content) -> Markup:
+    style = f"{html.MONO};line-height:1.35;{html.LEFT};padding:4px 8px"
+    return html.page(heading and html.tag("div", html.dim(html.bold(heading))), body, style=style)
 
 
-def _line(number: int | str, html: str, is_marked: bool = False) -> str:
-    gutter = f'<span style="{_DIM};user-select:none">{number:>3}  </span>'
-    # An HTML export keeps runs of spaces only inside a <pre>.
-    background = _MARKED if is_marked else "background:none"
-    style = f"margin:0;padding:0;font:inherit;white-space:pre;{background}"
-    return f'<pre style="{style}">{gutter}{html}</pre>'
+def _rows(lines: Sequence[Line], language: str | None) -> Markup:
+    texts = tuple(line.text for line in lines)
+    rows = []
+    for line, code in zip(lines, _highlight(texts, language) if language else texts, strict=False):
+        margin = html.tag("span", f"{line.label:>3}  ", style=f"{html.DIM};user-select:none")
+        background = html.shade(Colour.ORANGE) if line.is_marked else "background:none"
+        rows.append(
+            html.tag("pre", margin if line.label else None, code, style=f"{_LINE};{background}")
+        )
+    return html.join(rows)
 
 
-@lru_cache(maxsize=32)
-def _highlight(text: str) -> list[str]:
+@lru_cache(maxsize=64)
+def _highlight(lines: tuple[str, ...], language: str) -> list[Markup]:
     """Each line as HTML. The lexer does not know templates, so it sees blanks in their place."""
-    styles = [""] * len(text)
+    text = "\n".join(lines)
     blanked = _TEMPLATE.sub(lambda match: " " * len(match[0]), text) + "\n"
-    tokens = list(WgslLexer().get_tokens_unprocessed(blanked))
+    tokens = list(get_lexer_by_name(language).get_tokens_unprocessed(blanked))
     tokens += [(match.start(), Token.String, match[0]) for match in _TEMPLATE.finditer(text)]
+    colours = [""] * len(text)  # One for each character.
     for at, kind, value in tokens:
-        for family, (name, colour) in _COLOURS.items():
+        for family, colour in _COLOURS.items():
             if kind in family:
-                style = f"color:var(--jp-mirror-editor-{name}-color,{colour})"
-                styles[at : at + len(value)] = [style] * len(value)
-    lines = [""]
-    for style, run in itertools.groupby(zip(styles, text, strict=False), lambda pair: pair[0]):
-        for number, piece in enumerate("".join(character for _, character in run).split("\n")):
-            if number > 0:
-                lines.append("")
-            lines[-1] += f'<span style="{style}">{escape(piece)}</span>' if style else escape(piece)
-    return lines
+                colours[at : at + len(value)] = [colour] * len(value)
+    coloured, start = [], 0
+    for line in lines:
+        pieces: list[str] = []
+        for colour, run in itertools.groupby(enumerate(line, start), lambda c: colours[c[0]]):
+            piece = "".join(character for _, character in run)
+            pieces.append(html.tag("span", piece, style=html.ink(colour)) if colour else piece)
+        coloured.append(html.join(pieces))
+        start += len(line) + 1
+    return coloured

@@ -1,4 +1,4 @@
-"""The look that gpulab's plots share, in colours that colour-blind readers can tell apart."""
+"""The look that gpulab's plots share, and how a figure becomes an image."""
 
 import io
 from collections.abc import Iterator
@@ -12,25 +12,12 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
+from gpulab.display.colours import Colour
+
 __all__ = ["Colour", "Plot", "styled", "use_style"]
 
 PIXELS_PER_INCH = 96  # On the page. Images have more, to stay sharp on a dense screen.
 _DPI = 144
-
-
-class Colour:
-    """Okabe and Ito's palette. Live timings are blue, recorded ones orange and faults red."""
-
-    BLUE = "#0072b2"
-    ORANGE = "#e69f00"
-    GREEN = "#009e73"
-    PURPLE = "#cc79a7"
-    SKY = "#56b4e9"
-    RED = "#d55e00"
-    YELLOW = "#f0e442"
-    GREY = "#777777"
-    PALE = "#eeeeee"
-    INK = "#222222"
 
 
 SERIES = (Colour.BLUE, Colour.ORANGE, Colour.GREEN, Colour.PURPLE, Colour.SKY, Colour.RED)
@@ -43,7 +30,7 @@ _STYLE: Any = {
     "axes.axisbelow": True,
     "axes.titlelocation": "left",
     "axes.titlesize": 9,
-    "axes.titley": 1.0,  # Searching for a place takes longer than drawing.
+    "axes.titley": 1.0,  # Otherwise matplotlib searches for a height, which is slow.
     "figure.facecolor": "white",
     "font.size": 8.5,
     "grid.color": Colour.PALE,
@@ -73,7 +60,7 @@ class Plot(Figure):
     """A figure that a notebook can display. pyplot does not hold it, so it needs no closing."""
 
     def draw(self, renderer: Any) -> None:
-        with styled():  # Ticks are made only now.
+        with styled():  # Ticks are made while drawing, and take the style then in force.
             super().draw(renderer)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:

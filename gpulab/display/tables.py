@@ -1,6 +1,6 @@
 """Small tables, as text and as HTML. The first row is the heading."""
 
-from html import escape
+from gpulab.display import html
 
 Table = list[list[str]]
 
@@ -14,9 +14,5 @@ def text_table(caption: str, table: Table) -> str:
 
 def html_table(caption: str, table: Table) -> str:
     """The same table for a notebook."""
-    rows = []
-    for number, row in enumerate(table):
-        tag = "td" if number else "th"
-        cells = "".join(f'<{tag} style="white-space: nowrap">{escape(c)}</{tag}>' for c in row[:-1])
-        rows.append(f'<tr>{cells}<{tag} style="text-align: left">{escape(row[-1])}</{tag}></tr>')
-    return f'<p>{escape(caption)}</p><table style="margin-left: 0">{"".join(rows)}</table>'
+    columns = [html.RIGHT] * (len(table[0]) - 1) + [html.LEFT]
+    return html.page(html.tag("p", caption), html.table(table, columns, headings=1), style="")

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable, Iterator
-from html import escape
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,12 +13,12 @@ from matplotlib.axes import Axes
 
 from gpulab.core.creation import tensor
 from gpulab.core.tensor import Tensor
+from gpulab.display.html import bold, notice
 from gpulab.display.style import Colour, printable
 from gpulab.errors import ArgumentError, ArgumentTypeError, MissingExtraError
 from gpulab.files import read_text
 from gpulab.lab.explore.explorer import Explorer
 from gpulab.lab.explore.view import View
-from gpulab.lab.explore.view import box as notice
 from gpulab.perf.trial import explain
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
@@ -179,19 +178,19 @@ class PromptBox(ipywidgets.VBox):
         return self.explorer.set(**config)
 
     def _replace(self) -> None:
-        """Jupyter shows nothing of what a callback raises, so it is shown here."""
+        """Show the new prompt's explorer, or any error, since Jupyter hides a callback's."""
         self.note.value = notice(Colour.GREY, "Running…")
         try:
             explorer = self._make(self.text.value, self.explorer.shown.config)
         except Exception as error:
-            self.note.value = notice(Colour.RED, escape(explain(error)))
+            self.note.value = notice(Colour.RED, explain(error))
             return
         old, self.explorer, self.note.value = self.explorer, explorer, ""
         self.children = [self.text, self.note, explorer]
         old.close()
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        html = notice(Colour.GREY, f"<b>prompt</b> = {escape(self.text.value)}")
+        html = str(notice(Colour.GREY, bold("prompt"), f" = {self.text.value}"))
         static = {"text/plain": repr(self), "text/html": html + self.explorer.static().data}
         return super()._repr_mimebundle_(**options) | static
 

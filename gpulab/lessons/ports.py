@@ -4,25 +4,22 @@ import math
 import re
 import textwrap
 from collections.abc import Container, Sequence
-from html import escape
 from typing import Any
 
 import ipywidgets
 import numpy as np
 from IPython.display import HTML
+from markupsafe import Markup
 from matplotlib.figure import Figure
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import get_lexer_by_name
 
 from gpulab.benchmarks import ports as ports_benchmark
 from gpulab.core.creation import tensor
 from gpulab.display.diagram import arrow, box, canvas, cells, grid, write
+from gpulab.display.html import FRAME, LEFT, bold, dim, join, notice, table, tag
+from gpulab.display.listing import Line, listing
 from gpulab.display.style import Colour
 from gpulab.errors import LimitError
 from gpulab.lab.explore.timing_plot import TimingPlot
-from gpulab.lab.explore.view import DIM
-from gpulab.lab.explore.view import box as notice
 from gpulab.perf.plots import Chart
 from gpulab.perf.shaders import Shader, digest
 from gpulab.perf.space import Config
@@ -49,14 +46,7 @@ _STAGES = {
     "Multiply": r"\s*for \((var k|int i)",
     "Store": r"\s*(store_c|if \(top \+ y < m)",
 }
-_NOT_SHOWN = "Guards"  # WGSL's are lesson 7's helpers. The others write theirs in place.
-_CODE = "font:11.5px/1.35 var(--jp-code-font-family,monospace);margin:0;word-break:normal"
-_LINE = (
-    "display:block;min-height:1.35em;padding-left:8ch;text-indent:-8ch"  # If it wraps, it hangs.
-)
-_MARKED_LINE = f"{_LINE};background:{Colour.YELLOW}59"
-_PAPER = "background:white;color:black;text-align:left"  # The highlighter's colours need it light.
-_CELL = "padding:3px 8px;border:none;border-top:1px solid #ddd;vertical-align:top;text-align:left"
+_NOT_SHOWN = "Guards"  # Only WGSL has functions for bounds checks, and lesson 7 shows them.
 
 
 def stages(dialect: str, tile: int) -> dict[str, str]:
@@ -76,8 +66,8 @@ def show_code(text: str, start: str = "", stop: str | None = None) -> HTML:
     """Display CUDA, OpenCL or Metal, from the line that holds `start` to the one before `stop`."""
     first = text.rfind("\n", 0, text.index(start)) + 1
     last = len(text) if stop is None else text.rfind("\n", 0, text.index(stop, first))
-    code = _coloured(textwrap.dedent(text[first:last]).strip("\n"), "cuda")
-    return HTML(f'<div style="{_PAPER};border:1px solid #ddd;padding:6px 10px">{code}</div>')
+    code = _listing(textwrap.dedent(text[first:last]).strip("\n"), "cuda")
+    return HTML(str(tag("div", code, style=f"border:{FRAME}")))
 
 
 class SideBySide(ipywidgets.VBox):
@@ -114,65 +104,48 @@ class SideBySide(ipywidgets.VBox):
     @property
     def html(self) -> str:
         """What is on display below the controls."""
-        return self._page.value
+        return str(self._page.value)
 
     def _update(self, change: Any = None) -> None:
         tile, left, right = (control.value for control in self.controls.values())
-        images = "".join(
-            plot.image({"tile": tile, "backend": "wgpu"}).html(name)
-            for name, plot in self._plots.items()
-        )
-        table = _table(tile, left, right)
-        self._page.value = f"{self._launch(tile)}<div>{images}</div>{table}"
+        setting = {"tile": tile, "backend": "wgpu"}
+        images = tag("div", (plot.image(setting).html(name) for name, plot in self._plots.items()))
+        self._page.value = join(self._launch(tile), images, _table(tile, left, right))
 
-    def _launch(self, tile: int) -> str:
+    def _launch(self, tile: int) -> Markup:
         launch = launch_config("matmul", (1024, 1024), (1024, 1024), tile=tile)
-        text = (
-            f"In every dialect, a 1024 × 1024 result takes <b>{launch.grid[0]} × {launch.grid[1]} "
-            f"workgroups</b> of <b>{tile} × {tile} threads</b>, each with "
-            f"<b>{launch.shared_bytes:,} bytes</b> of workgroup memory."
-        )
+        text = Markup(
+            "In every dialect, a 1024 × 1024 result takes <b>{0} × {1} workgroups</b> of "
+            "<b>{2} × {2} threads</b>, each with <b>{3:,} bytes</b> of workgroup memory."
+        ).format(*launch.grid[:2], tile, launch.shared_bytes)
         failures = (row for row in self._timings.rows if row.config["tile"] == tile and row.message)
-        return notice(Colour.BLUE, text) + "".join(
-            notice(Colour.GREY, escape(repr(r))) for r in failures
-        )
+        return join(notice(Colour.BLUE, text), (notice(Colour.GREY, repr(row)) for row in failures))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        note = f'<div style="{DIM}">(Run the notebook to change the tile and the dialects.)</div>'
-        static = {"text/plain": repr(self), "text/html": note + self.html}
+        note = tag("div", dim("(Run the notebook to change the tile and the dialects.)"))
+        static = {"text/plain": repr(self), "text/html": str(note) + self.html}
         return {**super()._repr_mimebundle_(**options), **static}
 
     def __repr__(self) -> str:
         return f"SideBySide({', '.join(str(each.value) for each in self.controls.values())})"
 
 
-def _table(tile: int, left: str, right: str) -> str:
+def _table(tile: int, left: str, right: str) -> Markup:
     """Lines that differ are marked, except beside WGSL, where nearly all would be."""
     lefts, rights = stages(left, tile), stages(right, tile)
-    rows = [["", f"<b>{DIALECTS[left]}</b>", f"<b>{DIALECTS[right]}</b>"]]
+    rows = [["", DIALECTS[left], DIALECTS[right]]]
     for stage in lefts:
         differences = set(lefts[stage].splitlines()) ^ set(rights[stage].splitlines())
         marked = set() if "wgsl" in (left, right) else differences
-        codes = _coloured(lefts[stage], left, marked), _coloured(rights[stage], right, marked)
-        rows.append([f"<b>{stage}</b>", *codes])
-    body = "".join(
-        f'<tr style="{_PAPER}"><td style="{_CELL};width:6.5em">{label}</td>'
-        + "".join(f'<td style="{_CELL}">{cell}</td>' for cell in cells)
-        + "</tr>"
-        for label, *cells in rows
-    )
-    style = "width:100%;table-layout:fixed;border-collapse:collapse;font-size:12px;line-height:1.35"
-    return f'<table style="{style};margin:4px 0">{body}</table>'
+        codes = _listing(lefts[stage], left, marked), _listing(rights[stage], right, marked)
+        rows.append([bold(stage), *codes])
+    ruled = f"{LEFT};border-top:{FRAME}"
+    return table(rows, [f"{ruled};width:10%", f"{ruled};width:45%"], headings=1)
 
 
-def _coloured(code: str, dialect: str, marked: Container[str] = ()) -> str:
-    lexer = get_lexer_by_name("wgsl" if dialect == "wgsl" else "cuda")
-    coloured = highlight(code, lexer, HtmlFormatter(noclasses=True, nowrap=True))
-    lines = "".join(
-        f'<span style="{_MARKED_LINE if line in marked else _LINE}">{html}</span>'
-        for line, html in zip(code.splitlines(), coloured.splitlines(), strict=True)
-    )
-    return f'<pre style="{_CODE};{_PAPER};white-space:pre-wrap">{lines}</pre>'
+def _listing(code: str, dialect: str, marked: Container[str] = ()) -> Markup:
+    lines = [Line("", line, line in marked) for line in code.splitlines()]
+    return listing(lines, language="wgsl" if dialect == "wgsl" else "cuda")
 
 
 def plot_routes() -> Figure:

@@ -228,13 +228,13 @@ def test_a_shader_is_shown_as_its_file_has_it():
     html = show_shader(name)._repr_html_()
     shown = [unescape(re.sub("<[^>]*>", "", line))[5:] for line in re.split("<pre[^>]*>", html)[1:]]
     assert shown == lines
-    assert "keyword-color" in html
+    assert ">fn</span>" in html
     part = show_shader(name, start="for (", stop="workgroupBarrier").text.splitlines()
     assert ("for (" in part[0], "workgroupBarrier" in part[-1]) == (True, True)
     for markers in ({"start": "<gone>"}, {"start": "for (", "stop": "<gone>"}):
         whole = show_shader(name, **markers)
         assert whole.text.splitlines() == lines
-        assert "&lt;gone&gt;&#x27; was not found" in whole.html
+        assert "&lt;gone&gt;&#39; was not found" in whole.html
     for wrong in ("matmul/tiled.wgsl", "../pyproject.toml"):
         with pytest.raises(ValueError, match="nearest"):
             show_shader(wrong)

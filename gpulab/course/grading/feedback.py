@@ -4,30 +4,34 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
-from html import escape
+
+from markupsafe import Markup
 
 from gpulab.course import display
 from gpulab.course.exercise import Exercise
 from gpulab.course.grading.assignment import NOTES, STUDENT, TOTAL
 from gpulab.course.grading.marks import NO_ANSWER, Result
 from gpulab.course.grading.submissions import printable
+from gpulab.display import html
+from gpulab.display.html import tag
+from gpulab.display.listing import listing, numbered
 
 # A spreadsheet runs a cell that starts like a formula, and in some countries `;` starts a cell.
 _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@])""")
 _MOST_REASON_CHARACTERS = 1000
 _MOST_NAME_BYTES = 200
+_MOST_LISTED_LINES = 2000
 
-# Everything is escaped. The policy forbids scripts and fetching all the same.
+# Students' text is escaped. As a second guard, the policy forbids scripts and fetching.
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="color-scheme" content="light dark">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <style>
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 60em; margin: 2em auto; padding: 0 1em }
 h2 { font-size: 1.15em; margin: 1.8em 0 0 }
 a { color: inherit; text-decoration: none }
-.dim { color: #666; font-weight: normal }
-.answer { font-size: 12px; background: #f4f4f4; padding: 8px; overflow-x: auto }
 </style>
 """
 
@@ -68,11 +72,15 @@ def page_names(results: Sequence[Result]) -> list[str]:
 
 def page_html(result: Result, exercises: Sequence[Exercise]) -> str:
     """One student's feedback. It holds no hint, solution or seed, and nobody else's work."""
-    student = escape(result.student)
+    title = f"Feedback for {result.student}"
     parts = [
-        f"{_HEAD}<title>Feedback for {student}</title><h1>Feedback for {student}</h1>",
-        f"<p><b>{result.total} of {len(exercises)} exercises passed.</b> Each answer was judged "
-        "as in your notebook, but on other random inputs.</p>",
+        Markup(_HEAD),
+        tag("title", title),
+        tag("h1", title),
+        html.paragraph(
+            "Each answer was judged as in your notebook, but on other random inputs.",
+            lead=f"{result.total} of {len(exercises)} exercises passed.",
+        ),
         *map(display.notice_html, result.work.notes),
         _overview(result, exercises),
     ]
@@ -83,34 +91,33 @@ def page_html(result: Result, exercises: Sequence[Exercise]) -> str:
     return "\n".join(parts)
 
 
-def _overview(result: Result, exercises: Sequence[Exercise]) -> str:
-    lessons: dict[str, str] = {}
+def _overview(result: Result, exercises: Sequence[Exercise]) -> Markup:
+    lessons: dict[str, list[Markup]] = {}
     for exercise in exercises:
         chip = display.chip(result.marks[exercise.name].outcome, exercise.name)
-        lesson = escape(exercise.lesson or "")
-        lessons[lesson] = lessons.get(lesson, "") + f'<a href="#{exercise.name}">{chip}</a>'
+        link = tag("a", chip, href=f"#{exercise.name}")
+        lessons.setdefault(exercise.lesson or "", []).append(link)
     key = f"✓ passed · ✗ does not pass · ○ {NO_ANSWER}, or still the starter"
-    return display.table([list(row) for row in lessons.items()]) + f'<p class="dim">{key}</p>'
+    return html.table(lessons.items()) + tag("p", html.dim(key))
 
 
-def _section(result: Result, exercise: Exercise) -> str:
+def _section(result: Result, exercise: Exercise) -> Markup:
     attempt, mark = result.work.attempts[exercise.name], result.marks[exercise.name]
-    lines = enumerate(attempt.source.rstrip().split("\n"), 1)
-    listing = escape("\n".join(f"{number:>3}  {line}" for number, line in lines))
+    lines = numbered(attempt.source)
+    rest = len(lines) - _MOST_LISTED_LINES
+    answer = [
+        listing(lines[:_MOST_LISTED_LINES], language=None),
+        html.dim(f"… and {rest:,} more lines") if rest > 0 else None,
+    ]
     repeats = (
         "This exercise is answered more than once. The last answer counts, "
         f"which is the one in {attempt.place}."
     )
-    return (
-        f'<h2 id="{exercise.name}">{escape(exercise.title)} '
-        f'<span class="dim">{exercise.name}</span></h2>'
-        + (display.notice_html(repeats) if exercise.name in result.work.repeated else "")
-        + mark.html
-        + display.fold(
-            f"Your answer, from {escape(attempt.place)}",
-            f'<pre class="answer">{listing}</pre>',
-            is_open=not mark.passed,
-        )
+    return html.join(
+        tag("h2", exercise.title, " ", html.dim(exercise.name), id=exercise.name),
+        display.notice_html(repeats) if exercise.name in result.work.repeated else None,
+        Markup(mark.html),
+        html.fold(f"Your answer, from {attempt.place}", answer, is_open=not mark.passed),
     )
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from html import escape
 from typing import Any
 
 import ipywidgets
@@ -13,6 +12,8 @@ from gpulab.checker.batch import WARP
 from gpulab.checker.record import LaunchRecord
 from gpulab.checker.report import Report
 from gpulab.checker.session import check
+from gpulab.display.colours import Colour
+from gpulab.display.html import bold, notice
 from gpulab.errors import ArgumentError
 from gpulab.lab.access.picture import AccessView, require_index
 from gpulab.lab.explore.view import Image
@@ -116,7 +117,7 @@ class AccessExplorer(ipywidgets.VBox):
             self.figure = self._chosen().draw()
             self.image.value, self.message.value = Image.of(self.figure).html("accesses"), ""
         except Exception as error:  # Jupyter would show a callback's error nowhere.
-            self.message.value = f"<b>Cannot draw this:</b> {escape(str(error))}"
+            self.message.value = notice(Colour.RED, bold("Cannot draw this: "), str(error))
         finally:
             self._refreshing = False
 

@@ -3,18 +3,18 @@
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from html import escape
 from typing import Any
 
 import ipywidgets
 from IPython.display import HTML
+from markupsafe import Markup
 
-from gpulab.display.listing import FRAME
+from gpulab.display.html import FRAME, bold, dim, notice, tag
 from gpulab.display.style import Colour
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.lab.explore.stage import Picture, Stage
 from gpulab.lab.explore.timing_plot import TimingPlot
-from gpulab.lab.explore.view import DIM, Image, View, box, counts_html, verdict_html
+from gpulab.lab.explore.view import Image, View, counts_html, verdict_html
 from gpulab.perf.compare import Tolerance
 from gpulab.perf.plots import Chart, series_kind
 from gpulab.perf.space import (
@@ -36,7 +36,7 @@ from gpulab.perf.trial import Amount, Row, Trials, explain
 
 Key = tuple[int, ...]  # A setting, as the position of each control.
 
-_VIEWS_KEPT = 64  # Timings are all kept. Pictures are drawn again if they were dropped.
+_VIEWS_KEPT = 64  # Older pictures are dropped, and drawn again if needed. Timings all stay.
 _SOURCE_HEIGHT = "202px"
 _MOST_BUTTON_CHARACTERS = 60
 
@@ -165,18 +165,18 @@ class Explorer(ipywidgets.VBox):
 
     def static(self) -> HTML:
         """What is on display, as HTML that needs no kernel. An exported notebook shows this."""
-        settings = " · ".join(
-            f"<b>{escape(name)} = {escape(label(value))}</b>"
-            for name, value in self.shown.config.items()
-        )
-        images = "".join(image.html(name) for name, image in self.shown.images.items())
+        view = self.shown
+        settings = " · ".join(f"{name} = {label(value)}" for name, value in view.config.items())
         scroll = f"flex:1;max-height:{_SOURCE_HEIGHT};overflow:auto;border:{FRAME}"
-        source = self._source.value and f'<div style="{scroll}">{self._source.value}</div>'
-        return HTML(
-            f'<div>{settings} <span style="{DIM}">(run the notebook to move these)</span>'
-            f"{self._verdict.value}<div>{images}</div>"
-            f'<div style="display:flex">{source}{self._counts.value}</div></div>'
-        )
+        source = view.source_html and tag("div", Markup(view.source_html), style=scroll)
+        parts = [
+            bold(settings),
+            dim(" (run the notebook to move these)"),
+            verdict_html(view),
+            tag("div", (image.html(name) for name, image in view.images.items())),
+            tag("div", source, Markup(self._counts.value), style="display:flex"),
+        ]
+        return HTML(str(tag("div", parts)))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         bundle = super()._repr_mimebundle_(**options)
@@ -218,7 +218,7 @@ class Explorer(ipywidgets.VBox):
             self._update()
 
     def _update(self) -> None:
-        """Jupyter shows nothing of what a callback raises, so all of it is shown here."""
+        """Show the controls' setting, or any error, since Jupyter hides what a callback raises."""
         key = self._key
         try:
             if key not in self._views:
@@ -230,7 +230,7 @@ class Explorer(ipywidgets.VBox):
             self._show(View(Row(self._config(key), "error", message=message)))
             if isinstance(error, KeyboardInterrupt):
                 raise
-        # A slider reports while it is dragged only if no stop on its way would have to be run.
+        # A slider updates during a drag only once all its stops are cached, so a drag never waits.
         for axis, control in enumerate(self.controls.values()):
             if isinstance(control, ipywidgets.SelectionSlider):
                 stops = (_moved(key, axis, at) for at in range(len(control.options)))
@@ -259,7 +259,7 @@ class Explorer(ipywidgets.VBox):
         return {name: plot.image(current) for name, plot in self._plots.items()}
 
     def _say(self, text: str) -> None:
-        self._verdict.value = box(Colour.GREY, escape(text))
+        self._verdict.value = notice(Colour.GREY, text)
 
     def _show(self, view: View) -> None:
         self.shown = view

@@ -32,7 +32,7 @@ assert len(plots) >= 2 * len(timings.space["tile"]) - 1
 assert {row.config["backend"] for row in timings.rows if row.timing} == set(ports.backends())
 
 compare.controls["left"].value, compare.controls["right"].value = "cuda", "opencl"
-marked = [line for line in compare.html.split('<span style="display') if "background:#f0e4" in line]
+marked = [line for line in compare.html.split("<pre") if "rgba(230,159,0" in line]
 assert sum("barrier" in line or "__syncthreads" in line for line in marked) == 4
 assert not any("sum" in line for line in marked)
 
