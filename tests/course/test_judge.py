@@ -231,7 +231,7 @@ def test_no_slip_of_the_keyboard_raises(data):
 )
 def test_an_answer_is_never_a_template(template, monkeypatch):
     calls = []
-    monkeypatch.setitem(gl.runtime.template._environment.globals, "mark", lambda: calls.append(1))
+    monkeypatch.setitem(gl.wgsl.template._environment.globals, "mark", lambda: calls.append(1))
     assert SCALE.judge(answer(f"{{{{ {LINE} }}}}", template + "\n")).passed
     assert not calls
 
