@@ -8,11 +8,11 @@ struct Params { count: u32, rate1: f32, rate2: f32, keep: f32, lr: f32, boost: f
 @group(0) @binding(3) var<storage, read_write> square: array<f32>;
 @group(0) @binding(4) var<uniform> p: Params;
 
-#include "common/grid.wgsl"
+#include "common/folded_grid.wgsl"
 
 @compute @workgroup_size({{ workgroup_size }})
-fn main(thread: Thread) {
-    let i = number(thread);
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    let i = thread_number(id, grid);
     if (i >= p.count) { return; }
     let g = f32(grad[i]);
     let m = mean[i] + (g - mean[i]) * p.rate1;

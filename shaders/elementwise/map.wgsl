@@ -31,7 +31,7 @@ struct Params {
 @group(0) @binding({{ buffers | length }}) var<storage, read_write> out: array<{{ wide("scalar") }}>;
 @group(0) @binding({{ buffers | length + 1 }}) var<uniform> p: Params;
 
-#include "common/grid.wgsl"
+#include "common/folded_grid.wgsl"
 #for file in helpers
 
 #include file
@@ -42,8 +42,8 @@ fn formula({% for operand in operands %}{{ operand.name }}: {{ compute }}, {% en
 }
 
 @compute @workgroup_size({{ workgroup_size }})
-fn main(thread: Thread) {
-    let i = number(thread);
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    let i = thread_number(id, grid);
     if (i >= p.count) { return; }
 
 #if rank

@@ -13,11 +13,11 @@ struct Params {
 @group(0) @binding(1) var<storage, read_write> out: array<{{ element }}>;
 @group(0) @binding(2) var<uniform> p: Params;
 
-#include "common/grid.wgsl"
+#include "common/folded_grid.wgsl"
 
 @compute @workgroup_size({{ workgroup_size }})
-fn main(thread: Thread) {
-    var rest = number(thread);
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    var rest = thread_number(id, grid);
     if (rest >= p.count) { return; }
 
     var index = vec2i(p.x_start, p.out_start);

@@ -10,8 +10,8 @@
 @group(0) @binding(3) var<uniform> p: Params;
 
 @compute @workgroup_size({{ workgroup_size }})
-fn main(thread: Thread) {
-    let i = number(thread);
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    let i = thread_number(id, grid);
     if (i >= p.count) { return; }
     let pixel = unravel(i32(i), p.image);
     let padded = pixel.xy + p.border;

@@ -12,8 +12,8 @@
 #include "common/floats.wgsl"
 
 @compute @workgroup_size({{ workgroup_size }})
-fn main(thread: Thread) {
-    let i = number(thread);
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    let i = thread_number(id, grid);
     if (i >= p.count) { return; }
     let position = unravel(i32(i), p.output);
     let corner = position.xy * p.stride - p.border;

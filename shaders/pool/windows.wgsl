@@ -1,7 +1,7 @@
 // What the pooling kernels share. Pairs are (x, y), and a plane is one channel of one image.
 struct Params { count: u32, image: vec2i, output: vec2i, window: vec2i, stride: vec2i, border: vec2i }
 
-#include "common/grid.wgsl"
+#include "common/folded_grid.wgsl"
 
 // A flat index over planes of the given size, as (x, y, plane).
 fn unravel(i: i32, size: vec2i) -> vec3i {
