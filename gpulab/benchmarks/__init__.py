@@ -1,1 +1,1 @@
-"""The benchmark suite behind `gpulab bench`."""
+"""The benchmarks of `gpulab bench`. suite.py runs them, and peers.py their rivals."""

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.benchmarks.clock import seconds_per_call
 from gpulab.benchmarks.kernels import require_close
 from gpulab.benchmarks.peers import torch_setup
 from gpulab.core.creation import randn
+from gpulab.perf.stopwatch import seconds_per_call
 from gpulab.runtime.device import device, sync
 from gpulab.wgsl.template import shipped
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulab.benchmarks.cases import Case
-from gpulab.benchmarks.clock import seconds_per_call
 from gpulab.core.creation import tensor, to_numpy
 from gpulab.core.tensor import backward
+from gpulab.perf.stopwatch import seconds_per_call
 from gpulab.runtime.device import device, sync
 
 Arrays = Sequence[np.ndarray]

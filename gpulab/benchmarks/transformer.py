@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulab import nn
-from gpulab.benchmarks.clock import seconds_per_call
 from gpulab.benchmarks.kernels import kernel_seconds, require_close
 from gpulab.benchmarks.peers import torch_setup
 from gpulab.core import functions as gl
 from gpulab.core.creation import tensor
 from gpulab.core.tensor import Tensor
+from gpulab.perf.stopwatch import seconds_per_call
 from gpulab.runtime.device import memory_info, sync
 
 

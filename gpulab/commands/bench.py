@@ -1,29 +1,11 @@
-"""`gpulab bench`: check each result, time it beside its peers, and report."""
+"""`gpulab bench`: run the benchmarks, or record the lessons' sweeps."""
 
 import argparse
-import datetime
-import json
-from collections.abc import Iterator, Sequence
-from importlib import metadata
 from pathlib import Path
-from typing import Any
 
-from gpulab.benchmarks import cases, checker, host, kernels, peers, ports, transformer
-from gpulab.benchmarks.chart import draw
-from gpulab.benchmarks.clock import hold_clocks
-from gpulab.display.style import png
-from gpulab.display.units import format_rate, format_time
-from gpulab.errors import ArgumentError
-from gpulab.files import writing
+from gpulab.benchmarks import peers, suite
 from gpulab.lessons.record import record
-from gpulab.perf.roofline import Roofline, measure_roofline
 from gpulab.runtime.device import device
-
-FORMAT_VERSION = 1
-
-_BESIDE_PEERS = {"host": host.run, "transformer": transformer.run}
-_WITH_OWN_TABLE = {"checker": checker.run, "ports": ports.run}
-_USUAL = [*cases.GROUPS, *_BESIDE_PEERS]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "names",
         nargs="*",
         metavar="NAME",
-        help=f"{', '.join(_USUAL)} (all by default), or {' or '.join(_WITH_OWN_TABLE)}",
+        help=f"{', '.join(suite.USUAL)} (all by default), or {' or '.join(suite.WITH_OWN_TABLE)}",
     )
     parser.add_argument(
         "--quick", action="store_true", help="small sizes, which a software adapter always gets"
@@ -49,86 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    hold_clocks()
+    suite.hold_clocks()
     if args.record:
         return record(args.record, args.names, args.quick or device().is_software)
-    names = _chosen("benchmark", args.names or _USUAL, [*_USUAL, *_WITH_OWN_TABLE])
-    wanted = peers.installed()
-    if args.peers is not None:
-        wanted = _chosen("installed peer", list(filter(None, args.peers.split(","))), wanted)
-    if args.json and (args.json.is_dir() or not args.json.parent.is_dir()):
-        raise ArgumentError(f"Cannot write {args.json}: give a file in a folder that exists.")
-
-    current = device()
-    report: dict[str, Any] = {
-        "version": FORMAT_VERSION,
-        "date": datetime.date.today().isoformat(),
-        "device": {
-            key: getattr(current, key) for key in ("name", "backend", "driver", "is_software")
-        },
-        "libraries": _versions(),
-        "rows": [],
-    }
-    roof = None
-    if compared := [name for name in names if name in _USUAL]:
-        print(roof := measure_roofline(), end="\n\n")
-        report["roofline"] = {"bandwidth": roof.bandwidth, "flops": roof.flops}
-        print(f"{'':44}{'a call':>9}{'kernels':>10}{'rate':>15}{'roof':>6}  times as fast as")
-        for row in _rows(compared, args.quick or current.is_software, wanted):
-            print(_line(row, roof), flush=True)
-            report["rows"].append(row)
-    for name in names:
-        if name in _WITH_OWN_TABLE:
-            report[name] = _WITH_OWN_TABLE[name](args.quick)
-
-    if args.json:
-        _save(args.json, report, roof)
-    own_rows = (row for name in _WITH_OWN_TABLE for row in report.get(name, []))
-    return int(any("wrong" in (row.get("status"), row.get("outcome")) for row in own_rows))
-
-
-def _chosen(kind: str, names: Sequence[str], known: Sequence[str]) -> list[str]:
-    for name in names:
-        if name not in known:
-            raise ArgumentError(f"There is no {kind} called {name!r}. Try {', '.join(known)}.")
-    return list(dict.fromkeys(names))
-
-
-def _rows(names: Sequence[str], quick: bool, wanted: Sequence[str]) -> Iterator[dict[str, Any]]:
-    for name in names:
-        if name in cases.GROUPS:
-            yield from kernels.run(cases.GROUPS[name](quick), wanted)
-        else:
-            yield from _BESIDE_PEERS[name](quick, wanted)
-
-
-def _line(row: dict[str, Any], roof: Roofline) -> str:
-    seconds, rate, share = row["seconds"], "", ""
-    if "flops" in row:
-        is_arithmetic = row["flops"] / row["bytes"] > roof.ridge
-        amount, unit = (row["flops"], "FLOP") if is_arithmetic else (row["bytes"], "B")
-        rate = format_rate(amount / seconds, unit)
-        share = f"{roof.shortest_time(row['flops'], row['bytes']) / seconds:.0%}"
-    inside = format_time(row["kernel_seconds"]) if "kernel_seconds" in row else ""
-    notes = [f"{peer} {theirs / seconds:.3g}" for peer, theirs in row["peers"].items()]
-    notes += [f"peak of {who} {n / 2**20:.0f} MiB" for who, n in row.get("peak_bytes", {}).items()]
-    return (
-        f"{row['name']:44}{format_time(seconds):>9}{inside:>10}{rate:>15}{share:>6}  "
-        + ", ".join(notes)
-    )
-
-
-def _versions() -> dict[str, str]:
-    wanted = ("wgpu", "numpy", "torch", "onnxruntime-webgpu", "tinygrad")
-    found = {name: next(iter(metadata.distributions(name=name)), None) for name in wanted}
-    return {name: distribution.version for name, distribution in found.items() if distribution}
-
-
-def _save(path: Path, report: dict[str, Any], roof: Roofline | None) -> None:
-    chart = path.with_name(path.name.removesuffix(".json") + ".png")
-    with writing(path):
-        path.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
-    if roof:
-        with writing(chart):
-            chart.write_bytes(png(draw(report["rows"], roof)))
-    print(f"\nSaved {path}" + (f" and {chart}" if roof else ""))
+    peer_names = None if args.peers is None else list(filter(None, args.peers.split(",")))
+    return suite.run(args.names, args.quick, peer_names, args.json)

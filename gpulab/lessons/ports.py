@@ -23,11 +23,12 @@ from gpulab.lab.explore.timing_plot import TimingPlot
 from gpulab.perf.plots import Chart
 from gpulab.perf.shaders import Shader, digest
 from gpulab.perf.space import Config
+from gpulab.perf.stopwatch import FEWEST_SAMPLES
 from gpulab.perf.sweep import Recorded, Sweep, find_recording, sweep
 from gpulab.perf.timing import Timing
 from gpulab.perf.trial import Row
 from gpulab.ports.api import backends, bench, launch_config, source
-from gpulab.ports.measure import MIN_SAMPLES, Measurement
+from gpulab.ports.measure import Measurement
 from gpulab.runtime.device import device
 from gpulab.wgsl.template import shipped
 
@@ -250,7 +251,7 @@ def _row(config: Config, measured: Measurement, want: np.ndarray, depth: int) ->
     if ports_benchmark.row("tiled", measured, want)["status"] != "ok":
         return Row(config, "wrong", message="The product differs from NumPy's.")
     times = measured.median, measured.low, measured.high
-    timing = Timing(*times, "wall", measured.device, measured.is_software, MIN_SAMPLES, 1, 0.0)
+    timing = Timing(*times, "wall", measured.device, measured.is_software, FEWEST_SAMPLES, 1, 0.0)
     return Row(config, "ok", timing, flops=2.0 * want.size * depth, shaders=_used(measured.backend))
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from gpulab.display.units import format_time
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.perf.clock import Stamps, submit, tick_seconds, time_launches, wait
+from gpulab.perf.stopwatch import FEWEST_SAMPLES, INSTANT, laps
 from gpulab.runtime.device import Device, current_device
 from gpulab.runtime.launch import Launch, diverted
 from gpulab.runtime.pipeline import cache_info
@@ -20,10 +21,9 @@ __all__ = ["Timing", "bench"]
 
 HOST = "the CPU"  # Stands for the device's name when a function used none.
 
-_SAMPLES = 10  # That the budget is divided into.
+_SAMPLES = 10  # The time allowed is divided into about this many samples.
 _SHORTEST_SAMPLE, _LONGEST_SAMPLE = 0.005, 0.05
-_FEWEST_SAMPLES, _KERNEL_SAMPLES = 3, 5
-_INSTANT = 1e-9
+_KERNEL_SAMPLES = 5
 _WAKE_UP = 0.002  # The host may hear this much later that the GPU has finished.
 
 
@@ -138,12 +138,10 @@ def time_warm(fn: Callable[[], Any], first: FirstCall, seconds: float) -> Timing
     calls = 1
     while (pilot := _run(fn, device, tick, calls, 1)).wall < length / 2:
         calls = min(math.ceil(calls * length / pilot.wall), calls * 10)
-    runs = [pilot] if pilot.wall > seconds / 4 else []  # Only if there is no time for better.
+    runs = [pilot] if pilot.wall > seconds / 4 else []  # A slow pilot has to count as a sample.
     if pilot.wall < seconds:
         count = int((deadline - time.perf_counter()) / pilot.wall)
-        runs.append(
-            _run(fn, device, tick, calls, max(count, _FEWEST_SAMPLES - len(runs)), deadline)
-        )
+        runs.append(_run(fn, device, tick, calls, max(count, FEWEST_SAMPLES - len(runs)), deadline))
 
     # The host and the GPU work side by side, so the slower one sets the pace. Some drivers hold
     # the host back while they are busy, and then only the pilot shows that the GPU is slower.
@@ -198,21 +196,19 @@ def _run(
     """
     stamps = Stamps(device) if device and tick else None
     if stamps:
-        stamps.mark()  # It travels with the first batch, so the wait for that is not counted.
-    moments = [time.perf_counter()]
-    for _ in range(count):
-        for _ in range(calls):
-            fn()
+        stamps.mark()  # Submitted with the first launches, so no idle time is counted.
+
+    def finish() -> None:
         if stamps:
             stamps.mark()
             submit(device)
         else:
             wait(device)
-        moments.append(time.perf_counter())
-        if len(moments) > _FEWEST_SAMPLES and moments[-1] > deadline:
-            break
+
+    start = time.perf_counter()
+    host = laps(fn, finish, calls, count, deadline)
     wait(device)
-    wall, host = max(time.perf_counter() - moments[0], _INSTANT), np.diff(moments).clip(_INSTANT)
+    wall = max(time.perf_counter() - start, INSTANT)
     if not (stamps and tick):
         return _Run(host.tolist(), [], wall)
     gpu = np.diff(stamps.ticks()) * tick

@@ -14,7 +14,7 @@ from gpulab.ports.launch import Launch, whole_numbers
 from gpulab.ports.measure import Measurement, measure
 from gpulab.ports.opencl import open_opencl
 from gpulab.ports.port import Job, Port
-from gpulab.ports.program import DIALECTS
+from gpulab.ports.rendering import DIALECTS
 from gpulab.ports.webgpu import WebGPU, wgsl_source
 
 OPENERS: dict[str, Callable[[], Backend]] = {

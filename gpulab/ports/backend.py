@@ -12,7 +12,7 @@ import numpy as np
 from gpulab.errors import DeviceError, LimitError
 from gpulab.ports.launch import Launch
 from gpulab.ports.port import Job
-from gpulab.ports.program import Program, render
+from gpulab.ports.rendering import KernelSource, render
 from gpulab.ports.signature import Signature
 from gpulab.runtime.array import Shape
 from gpulab.wgsl.template import shipped
@@ -67,7 +67,7 @@ class NativeBackend(Backend):
         self.compiled = functools.lru_cache(COMPILED_KERNELS_KEPT)(self._compile_with_signature)
 
     @abstractmethod
-    def compile(self, program: Program, entry_point: str) -> Any:
+    def compile(self, program: KernelSource, entry_point: str) -> Any:
         """The API's kernel object. Raises ShaderError if the source does not compile."""
 
     @abstractmethod
@@ -107,13 +107,13 @@ class NativeBackend(Backend):
                 f"{self.name}. Choose other sizes for the tile, the block or the problem."
             )
 
-    def _compile_with_signature(self, program: Program) -> tuple[Any, Signature]:
+    def _compile_with_signature(self, program: KernelSource) -> tuple[Any, Signature]:
         signature = Signature(program)
         return self.compile(program, signature.entry_point), signature
 
     def _bind(
         self,
-        program: Program,
+        program: KernelSource,
         launch: Launch,
         inputs: Sequence[Any],
         output_shape: Shape,

@@ -10,7 +10,7 @@ from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
 from gpulab.ops.checks import broadcast_shapes
 from gpulab.ports.launch import Launch, whole_number, whole_numbers
 from gpulab.ports.port import Options, Port
-from gpulab.ports.program import Program, render
+from gpulab.ports.rendering import KernelSource, render
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Shape
 from gpulab.wgsl.template import shipped
@@ -70,7 +70,7 @@ class Matmul(Port):
                 "Use 'cuda', or leave tensor_cores out."
             )
 
-    def program(self, dialect: str, options: Options) -> Program:
+    def program(self, dialect: str, options: Options) -> KernelSource:
         file_name = "matmul_wmma.cu.jinja" if options["tensor_cores"] else "matmul.c.jinja"
         return render(self.name, shipped(f"ports/{file_name}"), dialect, {**options, "wmma": WMMA})
 
@@ -142,7 +142,7 @@ class Conv2d(Port):
         options["workgroup_size"] = _workgroup_size(self.name, options)
         return options
 
-    def program(self, dialect: str, options: Options) -> Program:
+    def program(self, dialect: str, options: Options) -> KernelSource:
         return render(self.name, shipped("ports/conv2d.c.jinja"), dialect, options)
 
     def launch(self, shapes: Sequence[Shape], options: Options) -> Launch:
@@ -195,7 +195,7 @@ class Elementwise(Port):
             raise LimitError(f"{self.name}: vector_width must be 1, 2 or 4, not 3.")
         return {"vector_width": width, "workgroup_size": _workgroup_size(self.name, options)}
 
-    def program(self, dialect: str, options: Options) -> Program:
+    def program(self, dialect: str, options: Options) -> KernelSource:
         op = {
             "op": self.name,
             "binary": self.name in BINARY,

@@ -15,7 +15,7 @@ import numpy as np
 from gpulab.errors import DeviceError, MissingExtraError, OutOfMemoryError, ShaderError
 from gpulab.ports.backend import NativeBackend
 from gpulab.ports.launch import Launch
-from gpulab.ports.program import Program
+from gpulab.ports.rendering import KernelSource
 from gpulab.runtime.array import Shape
 
 _CRT_HEADER = "crt/mma.h"
@@ -50,7 +50,7 @@ class Cuda(NativeBackend):
     def wait(self) -> None:
         self.cupy.cuda.runtime.deviceSynchronize()
 
-    def compile(self, program: Program, entry_point: str) -> Any:
+    def compile(self, program: KernelSource, entry_point: str) -> Any:
         # Naming the kernel lets NVRTC find it with or without `extern "C"`.
         module = self.cupy.RawModule(
             code=program.text, options=include_options(), name_expressions=[entry_point]

@@ -7,7 +7,7 @@ from typing import Any
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.ports.launch import Launch
 from gpulab.ports.port import Options, Port
-from gpulab.ports.program import DIALECTS, Program, render
+from gpulab.ports.rendering import DIALECTS, KernelSource, render
 from gpulab.runtime.array import Shape
 
 _RESERVED = {"backend", *DIALECTS["cuda"]}
@@ -50,7 +50,7 @@ class CustomPort(Port):
                 "Add a dialect with ports.register, or run WGSL with gl.Kernel."
             )
 
-    def program(self, dialect: str, options: Options) -> Program:
+    def program(self, dialect: str, options: Options) -> KernelSource:
         return render(self.name, self._sources[dialect], dialect, options)
 
     def launch(self, shapes: Sequence[Shape], options: Options) -> Launch:

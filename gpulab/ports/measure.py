@@ -1,21 +1,17 @@
-"""Times a kernel apart from its transfers, with one stopwatch for every backend."""
+"""Times a kernel apart from its transfers."""
 
-import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from gpulab.perf.stopwatch import FEWEST_SAMPLES, laps, samples
 from gpulab.ports.backend import Backend
 from gpulab.ports.port import Job
 from gpulab.runtime.array import Shape
 
-# A batch lasts long enough that the one wait at its end hardly counts.
-BATCH_SECONDS = 0.01
-MAX_BATCH = 1000
-BUDGET_SECONDS = 0.2
-MIN_SAMPLES = 3
+# A sample lasts long enough that the one wait at its end hardly counts.
+_SAMPLE_SECONDS, _SAMPLES = 0.01, 20
 
 
 @dataclass(frozen=True)
@@ -59,31 +55,12 @@ def measure_step(
     output = step()
     result = backend.download(output, shape)
 
-    def seconds(work: Callable[[], object], count: int = 1) -> float:
-        start = time.perf_counter()
-        for _ in range(count):
-            work()
-        backend.wait()
-        return (time.perf_counter() - start) / count
+    def typical(transfer: Callable[[], object]) -> float:
+        return float(np.median(laps(transfer, backend.wait, calls=1, count=FEWEST_SAMPLES)))
 
-    def typical(work: Callable[[], object]) -> float:
-        return float(np.median([seconds(work) for _ in range(MIN_SAMPLES)]))
-
-    batch = min(MAX_BATCH, math.ceil(BATCH_SECONDS / seconds(step)))
-    samples: list[float] = []
-    while len(samples) < MIN_SAMPLES or sum(samples) * batch < BUDGET_SECONDS:
-        samples.append(seconds(step, batch))
-    low, median, high = np.percentile(samples, [25, 50, 75]).tolist()
+    times = samples(step, backend.wait, _SAMPLE_SECONDS, _SAMPLES)
+    low, median, high = np.percentile(times, [25, 50, 75]).tolist()
     upload = typical(lambda: [backend.upload(array) for array in inputs])
     download = typical(lambda: backend.download(output, shape))
-    return Measurement(
-        backend.name,
-        backend.device,
-        backend.is_software,
-        median,
-        low,
-        high,
-        upload,
-        download,
-        result,
-    )
+    where = backend.name, backend.device, backend.is_software
+    return Measurement(*where, median, low, high, upload, download, result)

@@ -11,7 +11,7 @@ import numpy as np
 from gpulab.errors import DeviceError, Error, LimitError, MissingExtraError, OutOfMemoryError
 from gpulab.ports.backend import NativeBackend
 from gpulab.ports.launch import INT_MAX, Launch
-from gpulab.ports.program import Program
+from gpulab.ports.rendering import KernelSource
 from gpulab.runtime.array import Shape
 
 
@@ -53,7 +53,7 @@ class OpenCL(NativeBackend):
     def wait(self) -> None:
         self._queue.finish()
 
-    def compile(self, program: Program, entry_point: str) -> Any:
+    def compile(self, program: KernelSource, entry_point: str) -> Any:
         try:
             built = self._cl.Program(self._context, program.text).build()
         except self._cl.Error as error:

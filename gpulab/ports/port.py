@@ -10,7 +10,7 @@ import numpy as np
 
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
 from gpulab.ports.launch import Launch
-from gpulab.ports.program import Program
+from gpulab.ports.rendering import KernelSource
 from gpulab.runtime.array import Shape
 
 Options = dict[str, Any]
@@ -26,7 +26,7 @@ class Port(ABC):
     defaults: Mapping[str, Any]
 
     @abstractmethod
-    def program(self, dialect: str, options: Options) -> Program:
+    def program(self, dialect: str, options: Options) -> KernelSource:
         """The kernel's source in `dialect`."""
 
     @abstractmethod

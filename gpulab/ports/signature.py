@@ -14,7 +14,7 @@ import numpy as np
 
 from gpulab.errors import ArgumentTypeError, ShaderError
 from gpulab.ports.launch import whole_number
-from gpulab.ports.program import Program
+from gpulab.ports.rendering import KernelSource
 
 _NOT_SIGNATURE = re.compile(
     r"//[^\n]*|/\*.*?\*/|__launch_bounds__\s*\([^{]*?\)|__attribute__\s*\(\([^{]*?\)\)+", re.DOTALL
@@ -52,7 +52,7 @@ class Parameter:
 class Signature:
     """The name and the parameters of the one kernel function in a program."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: KernelSource) -> None:
         found = _KERNEL.findall(_NOT_SIGNATURE.sub(" ", program.text))
         if len(found) != 1:
             raise ShaderError(

@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 
 import gpulab as gl
-from gpulab.benchmarks import cases, clock, kernels
+from gpulab.benchmarks import cases, kernels
 from gpulab.cli import main
 from gpulab.lessons import record
+from gpulab.perf import stopwatch
 
 
 @pytest.fixture(autouse=True)
 def brief_samples(monkeypatch):
-    monkeypatch.setattr(clock, "_SAMPLE_SECONDS", 0.001)
+    monkeypatch.setattr(stopwatch, "_SAMPLE_SECONDS", 0.001)
 
 
 def test_the_command_prints_saves_and_draws(tmp_path, capsys):

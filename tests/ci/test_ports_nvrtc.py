@@ -12,7 +12,7 @@ from ports_cases import BINARY, ELEMENTWISE, TRANSPOSES
 
 from gpulab import ports
 from gpulab.ports.cuda import include_options
-from gpulab.ports.program import render
+from gpulab.ports.rendering import render
 from gpulab.ports.signature import Signature
 from gpulab.wgsl.template import shipped
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import gpulab as gl
 from gpulab.display.units import format_rate, format_time
-from gpulab.perf import clock, timing
+from gpulab.perf import clock, stopwatch, timing
 
 MICRO = 1e-6
 
@@ -37,7 +37,8 @@ class SimulatedGpu:
             def ticks(self):
                 return np.array(self.times) / true_tick
 
-        monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: self.now))
+        for module in (timing, stopwatch):
+            monkeypatch.setattr(module, "time", SimpleNamespace(perf_counter=lambda: self.now))
         monkeypatch.setattr(timing, "Stamps", Stamps)
         monkeypatch.setattr(timing, "tick_seconds", lambda device: tick)
         monkeypatch.setattr(timing, "submit", self.submit)

@@ -20,7 +20,7 @@ _ERROR_PLACE = re.compile(r"\S*(?:\.cu\((\d+)\)|(?<!\.h):(\d+):\d+): ?")
 
 
 @dataclass(frozen=True)
-class Program:
+class KernelSource:
     """A kernel's source in one dialect, ready to compile."""
 
     name: str
@@ -44,7 +44,7 @@ class Program:
         return ShaderError(f"{self.name} does not compile:\n{log}")
 
 
-def render(name: str, text: str, dialect: str, values: Mapping[str, Any]) -> Program:
+def render(name: str, text: str, dialect: str, values: Mapping[str, Any]) -> KernelSource:
     """Fills the template `text` with `values`, and with the dialect's part of dialects.toml."""
     try:
         filled = template.render(text.replace("#", _HIDDEN_HASH), {**DIALECTS[dialect], **values})
@@ -57,4 +57,4 @@ def render(name: str, text: str, dialect: str, values: Mapping[str, Any]) -> Pro
         if line.strip() or "{%" not in filled.origin(number).text:
             lines.append(line.replace(_HIDDEN_HASH, "#") + "\n")
             places.append(filled.places[number - 1])
-    return Program(name, Source("".join(lines), text, tuple(places)))
+    return KernelSource(name, Source("".join(lines), text, tuple(places)))
