@@ -8,8 +8,7 @@ import numpy as np
 from gpulab.checker.memory import Reference
 from gpulab.checker.monitor import Monitor
 from gpulab.checker.values import Value
-
-COMPARE_EXCHANGE = "atomicCompareExchangeWeak"
+from gpulab.wgsl.builtins import COMPARE_EXCHANGE
 
 # From the old value and the call's operands, the new value.
 _UPDATES: dict[str, Callable[..., int]] = {
@@ -23,7 +22,6 @@ _UPDATES: dict[str, Callable[..., int]] = {
     "atomicSub": operator.sub,
     "atomicXor": operator.xor,
 }
-ATOMICS = {"atomicLoad", "atomicStore", *_UPDATES}
 
 
 def atomic(

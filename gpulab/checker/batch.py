@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpulab.checker.types import U32
 from gpulab.rounding import round_up
+from gpulab.wgsl.scalars import UINT32
 
 WARP = 32
 Triple = tuple[int, int, int]
@@ -17,7 +17,7 @@ Triple = tuple[int, int, int]
 
 def _coordinates(index: np.ndarray, extent: Triple) -> np.ndarray:
     """The (x, y, z) of each index, with x varying fastest."""
-    return np.array(np.unravel_index(index, extent, order="F"), U32)
+    return np.array(np.unravel_index(index, extent, order="F"), UINT32)
 
 
 @dataclass(frozen=True)
@@ -149,4 +149,4 @@ class Batch:
             "subgroup_size": [width],
             "workgroup_id": workgroup,
         }.get(name)
-        return None if value is None else np.array(value, U32)
+        return None if value is None else np.array(value, UINT32)

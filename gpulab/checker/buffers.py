@@ -4,13 +4,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gpulab.checker import types
 from gpulab.checker.memory import Memory
 from gpulab.errors import ArgumentError
 from gpulab.runtime.array import Array, Storage
 from gpulab.runtime.launch import Launch
 from gpulab.runtime.transfer import Readback, write
-from gpulab.wgsl.layout import Type
+from gpulab.wgsl.layout import Type, fitted
 from gpulab.wgsl.syntax import Declaration
 
 # For each allocation that simulated launches have written only in part: its version after the last
@@ -43,7 +42,7 @@ class Buffers:
         name = variable.name
         if name not in self._memories:
             data, array = self._bytes[name], self._launch.arrays.get(name)
-            type = types.fitted(type, len(data))
+            type = fitted(type, len(data))
             if type.size > len(data):
                 raise ArgumentError(
                     f"check: {name} is declared to hold {type.size} bytes, but its tensor has only "

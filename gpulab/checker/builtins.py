@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpulab.checker.types import ABSTRACT_FLOAT, F16, F32, I32, U32
 from gpulab.checker.values import Value, concrete, unify
 from gpulab.wgsl.layout import Numeric
+from gpulab.wgsl.scalars import ABSTRACT_FLOAT, FLOAT16, FLOAT32, INT32, UINT32
 
 Builtin = Callable[..., Value]
 
@@ -49,7 +49,7 @@ def _refract(incident: np.ndarray, normal: np.ndarray, ratio: np.ndarray) -> np.
 
 
 def _ldexp(x: np.ndarray, exponent: np.ndarray) -> np.ndarray:
-    return _floating(lambda x: np.ldexp(x, exponent.astype(I32)))(x)
+    return _floating(lambda x: np.ldexp(x, exponent.astype(INT32)))(x)
 
 
 def _select(if_false: np.ndarray, if_true: np.ndarray, condition: np.ndarray) -> np.ndarray:
@@ -64,11 +64,11 @@ def bitcast(value: np.ndarray, type: Numeric) -> np.ndarray:
 
 def _bit_length(x: np.ndarray) -> np.ndarray:
     """How many bits are left of `x` without its leading zeros."""
-    return np.frexp(x.astype(U32).astype(np.float64))[1].astype(x.dtype)
+    return np.frexp(x.astype(UINT32).astype(np.float64))[1].astype(x.dtype)
 
 
 def _trailing_zeros(x: np.ndarray) -> np.ndarray:
-    return np.bitwise_count((~x & (x - 1)).astype(U32)).astype(x.dtype)
+    return np.bitwise_count((~x & (x - 1)).astype(UINT32)).astype(x.dtype)
 
 
 def _reverse_bits(x: np.ndarray) -> np.ndarray:
@@ -84,7 +84,7 @@ def _bit_field(offset: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.nd
 def _extract_bits(x: np.ndarray, offset: np.ndarray, count: np.ndarray) -> np.ndarray:
     x, (start, width) = concrete(x), _bit_field(offset, count)
     field = (x >> start) & ((1 << width) - 1)
-    sign = (1 << width) >> 1 if x.dtype == I32 else 0
+    sign = (1 << width) >> 1 if x.dtype == INT32 else 0
     return ((field ^ sign) - sign).astype(x.dtype)
 
 
@@ -95,11 +95,11 @@ def _insert_bits(x: np.ndarray, new: np.ndarray, offset: Value, count: Value) ->
 
 
 def _pack(parts: np.ndarray, dtype: type) -> np.ndarray:
-    return bitcast(parts.astype(dtype), Numeric(U32))
+    return bitcast(parts.astype(dtype), Numeric(UINT32))
 
 
 def _unpack(word: np.ndarray, dtype: type) -> np.ndarray:
-    return word.astype(U32)[:, None].view(dtype).T
+    return word.astype(UINT32)[:, None].view(dtype).T
 
 
 def _packing() -> dict[str, Builtin]:
@@ -109,7 +109,9 @@ def _packing() -> dict[str, Builtin]:
         low, scale = -1 if "snorm" in suffix else 0, np.iinfo(dtype).max
         return {
             f"pack{suffix}": lambda x: _pack(np.floor(0.5 + scale * _clamp(x, low, 1)), dtype),
-            f"unpack{suffix}": lambda word: np.fmax(_unpack(word, dtype).astype(F32) / scale, -1),
+            f"unpack{suffix}": lambda word: np.fmax(
+                _unpack(word, dtype).astype(FLOAT32) / scale, -1
+            ),
         }
 
     def bytewise(sign: str, dtype: type, wide: np.dtype) -> dict[str, Builtin]:
@@ -129,10 +131,10 @@ def _packing() -> dict[str, Builtin]:
         **normalized("4x8unorm", np.uint8),
         **normalized("2x16snorm", np.int16),
         **normalized("2x16unorm", np.uint16),
-        **bytewise("I", np.int8, I32),
-        **bytewise("U", np.uint8, U32),
+        **bytewise("I", np.int8, INT32),
+        **bytewise("U", np.uint8, UINT32),
         "pack2x16float": lambda x: _pack(x, np.float16),
-        "unpack2x16float": lambda word: _unpack(word, np.float16).astype(F32),
+        "unpack2x16float": lambda word: _unpack(word, np.float16).astype(FLOAT32),
     }
 
 
@@ -156,7 +158,7 @@ _FLOATING: dict[str, Builtin] = {
     "normalize": lambda x: x / _length(x),
     # A GPU computes exp2(y * log2(x)), which a negative base turns into NaN.
     "pow": lambda x, y: np.where(x < 0, np.nan, np.power(x, y)),
-    "quantizeToF16": lambda x: x.astype(F16).astype(F32),
+    "quantizeToF16": lambda x: x.astype(FLOAT16).astype(FLOAT32),
     "reflect": lambda incident, normal: incident - 2 * _dot(normal, incident) * normal,
     "refract": _refract,
     "saturate": lambda x: _clamp(x, 0, 1),
@@ -174,7 +176,7 @@ _NUMERIC: dict[str, Builtin] = {
 }
 _INTEGER: dict[str, Builtin] = {
     "countLeadingZeros": lambda x: 32 - _bit_length(x),
-    "countOneBits": lambda x: np.bitwise_count(x.astype(U32)).astype(x.dtype),
+    "countOneBits": lambda x: np.bitwise_count(x.astype(UINT32)).astype(x.dtype),
     "countTrailingZeros": _trailing_zeros,
     "firstLeadingBit": lambda x: _bit_length(np.where(x < 0, ~x, x)) - 1,
     "firstTrailingBit": lambda x: np.where(x == 0, ~x, _trailing_zeros(x)),

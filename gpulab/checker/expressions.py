@@ -6,27 +6,26 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gpulab.checker import operators, types, values
-from gpulab.checker.atomics import ATOMICS, atomic
+from gpulab.checker import operators, values
+from gpulab.checker.atomics import atomic
 from gpulab.checker.builtins import BUILTINS, bitcast
 from gpulab.checker.memory import Component, Place, Pointer, Reference, Register
 from gpulab.checker.monitor import Monitor
-from gpulab.checker.program import BARRIERS
 from gpulab.checker.subgroups import SUBGROUP_BUILTINS
-from gpulab.checker.types import U32
 from gpulab.checker.values import Value
 from gpulab.wgsl import syntax
+from gpulab.wgsl.builtins import ATOMICS, BARRIERS
 from gpulab.wgsl.layout import (
-    SCALARS,
     VECTOR_OR_MATRIX,
-    ArrayType,
     Numeric,
     StructType,
     Type,
-    lay_out,
     vector_or_matrix,
 )
+from gpulab.wgsl.names import Names
+from gpulab.wgsl.scalars import ABSTRACT_FLOAT, ABSTRACT_INT, UINT32
 from gpulab.wgsl.syntax import Name, Node, Refusal
+from gpulab.wgsl.types import TypeNames
 
 MAX_LOCAL_BYTES = 32 * 1024
 
@@ -37,17 +36,17 @@ Scope = dict[str, Any]
 class Evaluator(abc.ABC):
     """Evaluates expressions. Whatever runs statements is left to `Simulator`."""
 
-    def __init__(self, module: syntax.Module, monitor: Monitor) -> None:
-        self.module, self.monitor = module, monitor
+    def __init__(self, names: Names, monitor: Monitor) -> None:
+        self.names, self.monitor = names, monitor
         self.batch, self.meter = monitor.batch, monitor.journal.meter
-        self._types: dict[Node, Type] = {}
+        self._type_names = TypeNames(names.declarations)
 
     @abc.abstractmethod
     def call_function(self, function: syntax.Function, arguments: list[Value]) -> Value:
         """Run one of the module's functions."""
 
     @abc.abstractmethod
-    def module_variable(self, name: Name) -> Any:
+    def module_variable(self, declaration: syntax.Declaration) -> Any:
         """What a name declared outside any function stands for."""
 
     def locate(self, node: Node, scope: Scope) -> Any:
@@ -73,36 +72,9 @@ class Evaluator(abc.ABC):
         """The value of a constant expression."""
         return int(self.evaluate(node, scope)[0])
 
-    def resolve(self, node: Any, scope: Scope) -> Type:
+    def resolve(self, node: Node | None, scope: Scope) -> Type:
         """The type that `node` spells."""
-        node = self.module.get(node.name, node)
-        if node not in self._types:
-            self._types[node] = self._resolve(node, scope)
-        return self._types[node]
-
-    def _resolve(self, node: Any, scope: Scope) -> Type:
-        if isinstance(node, syntax.Alias):
-            return self.resolve(node.type, {})
-        if isinstance(node, syntax.Struct):
-            return lay_out(node.name, [self._struct_member(member) for member in node.members])
-        if node.name in SCALARS:
-            return Numeric(SCALARS[node.name])
-        inner = self.resolve(node.template[0], scope) if node.template else None
-        if node.name == "atomic" and inner:
-            return inner
-        if node.name == "array" and inner:
-            count = self.integer(node.template[1], scope) if node.template[1:] else 0
-            return ArrayType(inner, count)
-        if spelled := VECTOR_OR_MATRIX.fullmatch(node.name):
-            return vector_or_matrix(spelled, inner)
-        raise Refusal(f"it does not know the type `{node.name}`", node.line)
-
-    def _struct_member(self, member: syntax.Declaration) -> tuple[str, Type, Any, Any]:
-        align, size = (
-            self.integer(member.attributes[name][0], {}) if name in member.attributes else None
-            for name in ("align", "size")
-        )
-        return member.name, self.resolve(member.type, {}), align, size
+        return self._type_names.resolve(node, lambda size: self.integer(size, scope))
 
     def _require_small(self, type: Type, node: Node) -> None:
         if type.size > MAX_LOCAL_BYTES:
@@ -119,7 +91,11 @@ class Evaluator(abc.ABC):
         self.meter.spend(type.size // 4)
 
     def _name(self, node: Name, scope: Scope) -> Any:
-        return scope[node.name] if node.name in scope else self.module_variable(node)
+        declared = self.names.declarations[node]
+        assert isinstance(declared, syntax.Declaration)
+        return (
+            self.module_variable(declared) if self.names.is_global(declared) else scope[node.name]
+        )
 
     def _unary(self, node: syntax.Unary, scope: Scope) -> Any:
         if node.operator == "&":
@@ -160,7 +136,8 @@ class Evaluator(abc.ABC):
         if isinstance(base, Register):
             index, _ = self.monitor.bounded(index, len(base.value), base.name, None, node.line)
             return Component(base, index)
-        index, _ = self.monitor.bounded(index, len(base), _root_name(node), None, node.line)
+        name = root.name if (root := syntax.root_name(node)) else "value"
+        index, _ = self.monitor.bounded(index, len(base), name, None, node.line)
         if len(index) > 1:
             self._pay_for(base, node)
         return values.element(base, index)
@@ -186,8 +163,8 @@ class Evaluator(abc.ABC):
         name, line = node.callee.name, node.line
         arguments = [self.evaluate(argument, scope) for argument in node.arguments]
         self.meter.spend(2)
-        if name in self.module:
-            if isinstance(declared := self.module[name], syntax.Function):
+        if declared := self.names.declarations.get(node.callee):
+            if isinstance(declared, syntax.Function):
                 return self.call_function(declared, arguments)
         elif name in BUILTINS:
             return BUILTINS[name](*arguments)
@@ -204,7 +181,7 @@ class Evaluator(abc.ABC):
             self.monitor.barrier("workgroup", line)
             return value
         elif name == "arrayLength":
-            return np.array([arguments[0].place.type.count], U32)
+            return np.array([arguments[0].place.type.count], UINT32)
         elif name == "bitcast":
             target = self.resolve(node.callee.template[0], scope)
             assert isinstance(target, Numeric)
@@ -212,12 +189,12 @@ class Evaluator(abc.ABC):
         return self._construct(node.callee, arguments, scope)
 
     def _construct(self, callee: Name, arguments: list[Value], scope: Scope) -> Value:
-        if not callee.template and callee.name not in self.module:
+        if not callee.template and callee not in self.names.declarations:
             # `array(1, 2)` and `vec2(1, 2)` take their element type from their arguments.
             if callee.name == "array":
                 return values.unify_elements(arguments)
             if (spelled := VECTOR_OR_MATRIX.fullmatch(callee.name)) and not spelled["letter"]:
-                least = types.ABSTRACT_FLOAT if spelled["columns"] else types.ABSTRACT_INT
+                least = ABSTRACT_FLOAT if spelled["columns"] else ABSTRACT_INT
                 scalar = Numeric(values.unify(np.empty(0, least), *arguments)[0].dtype)
                 return values.construct(vector_or_matrix(spelled, scalar), arguments)
         type = self.resolve(callee, scope)
@@ -233,10 +210,3 @@ class Evaluator(abc.ABC):
         syntax.Name: _name,
         syntax.Unary: _unary,
     }
-
-
-def _root_name(node: Node) -> str:
-    """The variable that an expression such as `table[i].weights[j]` starts from."""
-    while isinstance(node, syntax.Index | syntax.Member):
-        node = node.base
-    return node.name if isinstance(node, Name) else "value"

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gpulab.checker import types, values
+from gpulab.checker import values
 from gpulab.checker.batch import Lanes
 from gpulab.checker.races import Shadow
-from gpulab.wgsl.layout import Numeric, StructType, Type
+from gpulab.wgsl.layout import Numeric, StructType, Type, path_to
 
 
 @dataclass(eq=False)
@@ -32,7 +32,7 @@ class Memory:
 
     def path_to(self, offset: int, target: Type) -> list[int | str]:
         """The indices and member names of the `target` at byte `offset`."""
-        return types.path_to(self.type, int(offset) % max(self.type.size, 1), target)
+        return path_to(self.type, int(offset) % max(self.type.size, 1), target)
 
 
 @dataclass(slots=True)

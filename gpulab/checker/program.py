@@ -3,72 +3,48 @@
 import functools
 from dataclasses import dataclass
 
-from gpulab.checker.atomics import ATOMICS, COMPARE_EXCHANGE
-from gpulab.checker.builtins import BUILTINS
-from gpulab.checker.subgroups import SUBGROUP_BUILTINS
-from gpulab.wgsl import syntax
-from gpulab.wgsl.layout import SCALARS, VECTOR_OR_MATRIX
-from gpulab.wgsl.parser import parse
-from gpulab.wgsl.syntax import Call, Declaration, Function, Name, Node, Print, Refusal, walk
+from gpulab.wgsl import builtins
+from gpulab.wgsl.names import Names, resolve_names
+from gpulab.wgsl.syntax import Call, Function, Name, Print, Refusal, walk
 
-BARRIERS = {"workgroupBarrier": "workgroup", "storageBarrier": "storage"}
-
-_EFFECTS = {*ATOMICS, *BARRIERS, "workgroupUniformLoad"}
-_PREDECLARED = {
-    *_EFFECTS,
-    *BUILTINS,
-    *SUBGROUP_BUILTINS,
-    *SCALARS,
-    *("array", "arrayLength", "atomic", "bitcast", "ptr"),
-    *("function", "private", "read", "read_write", "storage", "uniform", "workgroup"),
-}
+_EFFECTS = (builtins.ATOMICS | builtins.WAITING_FUNCTIONS) - {"atomicLoad"}
 
 
 @dataclass(frozen=True)
-class Program:
+class VettedShader:
     """A module and its entry point. `contends` is whether it uses compare-exchange."""
 
-    module: syntax.Module
+    names: Names
     entry_point: Function
     contends: bool
 
 
 @functools.lru_cache(maxsize=64)
-def load(text: str, entry_point: str) -> Program:
+def load(text: str, entry_point: str) -> VettedShader:
     """Parse `text`, and refuse what cannot be simulated even if this launch would not reach it."""
-    module = parse(text)
-    entry = module.get(entry_point)
+    names = resolve_names(text)
+    entry = names.module.get(entry_point)
     if not isinstance(entry, Function):
         raise Refusal(f"it finds no function called `{entry_point}`")
-    seen, pending = {entry_point}, [entry_point]
-    while pending:
-        nodes = list(walk(module[pending.pop()]))
-        declared = {node.name for node in nodes if isinstance(node, Declaration)}
-        for node in nodes:
-            if isinstance(node, Print):
-                _vet_print(node, module)
-            elif isinstance(node, Name):
-                name = node.name
-                if name in module and name not in seen:
-                    pending.append(name)
-                elif name not in module and name not in declared and not _is_predeclared(name):
-                    raise Refusal(
-                        f"it does not know `{name}`, which is neither declared here nor part of "
-                        "WGSL for compute shaders without textures",
-                        node.line,
-                    )
-                seen.add(name)
-    return Program(module, entry, COMPARE_EXCHANGE in seen)
+    contends = False
+    for node in names.reachable(entry):
+        if isinstance(node, Print):
+            _vet_print(node, names)
+        elif isinstance(node, Name) and node not in names.declarations:
+            contends |= node.name == builtins.COMPARE_EXCHANGE
+            if not builtins.is_predeclared(node.name):
+                raise Refusal(
+                    f"it does not know `{node.name}`, which is neither declared before this line "
+                    "nor part of WGSL for compute shaders without textures",
+                    node.line,
+                )
+    return VettedShader(names, entry, contends)
 
 
-def _is_predeclared(name: str) -> bool:
-    return name in _PREDECLARED or VECTOR_OR_MATRIX.fullmatch(name) is not None
-
-
-def _vet_print(statement: Node, module: syntax.Module) -> None:
+def _vet_print(statement: Print, names: Names) -> None:
     """A GPU sees only a comment, so a print must not change anything."""
     for node in walk(statement):
         if isinstance(node, Call):
             name = node.callee.name
-            if name in _EFFECTS - {"atomicLoad"} or isinstance(module.get(name), Function):
+            if name in _EFFECTS or isinstance(names.declarations.get(node.callee), Function):
                 raise Refusal(f"@print cannot call {name}(); put its result in a `let`", node.line)

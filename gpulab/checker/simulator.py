@@ -12,7 +12,7 @@ from gpulab.checker.buffers import Buffers
 from gpulab.checker.expressions import MAX_LOCAL_BYTES, Evaluator, Scope
 from gpulab.checker.memory import Memory, Pointer, Reference, Register
 from gpulab.checker.monitor import Monitor
-from gpulab.checker.program import Program
+from gpulab.checker.program import VettedShader
 from gpulab.checker.values import Value
 from gpulab.errors import Error
 from gpulab.wgsl import syntax
@@ -38,8 +38,8 @@ class Frame:
 class Simulator(Evaluator):
     """Runs one batch of a launch. `batch.active` says which lanes the next statement is for."""
 
-    def __init__(self, program: Program, buffers: Buffers, monitor: Monitor) -> None:
-        super().__init__(program.module, monitor)
+    def __init__(self, program: VettedShader, buffers: Buffers, monitor: Monitor) -> None:
+        super().__init__(program.names, monitor)
         self._program, self._buffers = program, buffers
         self._frame = Frame(program.entry_point, self.batch.nobody, self.batch.nobody)
         self._module_scope: Scope = {}
@@ -61,22 +61,20 @@ class Simulator(Evaluator):
         batch.active, self._frame = entered, caller
         return frame.result
 
-    def module_variable(self, name: syntax.Name) -> Any:
+    def module_variable(self, declaration: Declaration) -> Any:
         # Declared on first use, since a module's declarations may come in any order.
-        if name.name not in self._module_scope:
-            declaration = self.module[name.name]
-            assert isinstance(declaration, Declaration)
+        if declaration.name not in self._module_scope:
             entered, self.batch.active = self.batch.active, self.batch.everyone
-            self._module_scope[name.name] = self._create(declaration, {})
+            self._module_scope[declaration.name] = self._create(declaration, {})
             self.batch.active = entered
-        return self._module_scope[name.name]
+        return self._module_scope[declaration.name]
 
     def _input(self, parameter: Declaration) -> Value:
         """An entry point's parameter: a built-in value, or a struct of them."""
         if "builtin" not in parameter.attributes:
             declared: Any = parameter.type
             while not isinstance(declared, syntax.Struct):
-                declared = getattr(declared, "type", None) or self.module[declared.name]
+                declared = getattr(declared, "type", None) or self.names.declarations[declared]
             return {member.name: self._input(member) for member in declared.members}
         name = getattr(parameter.attributes["builtin"][0], "name", "")
         if (value := self.batch.builtin(name)) is None:

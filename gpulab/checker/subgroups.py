@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from gpulab.checker.batch import Batch
-from gpulab.checker.types import U32
 from gpulab.checker.values import concrete
+from gpulab.wgsl.scalars import UINT32
 
 
 def _rows(batch: Batch, value: np.ndarray, fill: object) -> np.ndarray:
@@ -61,7 +61,7 @@ def _broadcast_first(batch: Batch, value: np.ndarray) -> np.ndarray:
 def _ballot(batch: Batch, vote: np.ndarray | None = None) -> np.ndarray:
     votes = _rows(batch, batch.active.mask if vote is None else vote, False)
     bits = np.pad(votes, ((0, 0), (0, 128 - batch.subgroup_size)))
-    words = np.packbits(bits, axis=1, bitorder="little").view(U32)
+    words = np.packbits(bits, axis=1, bitorder="little").view(UINT32)
     return _read(batch, words.T[..., None], 0)
 
 

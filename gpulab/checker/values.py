@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from gpulab.checker.types import ABSTRACT_FLOAT, ABSTRACT_INT, F32, I32
 from gpulab.wgsl.layout import ArrayType, Numeric, StructType, Type, lay_out
+from gpulab.wgsl.scalars import ABSTRACT_FLOAT, ABSTRACT_INT, DEFAULT_DTYPES, FLOAT32
 
 Value = Any
 
 _RANK = {ABSTRACT_INT: 0, ABSTRACT_FLOAT: 1}
-_DEFAULT = {ABSTRACT_INT: I32, ABSTRACT_FLOAT: F32}
 
 
 def unify(*values: np.ndarray) -> list[np.ndarray]:
@@ -29,7 +28,7 @@ def unify(*values: np.ndarray) -> list[np.ndarray]:
 def concrete(value: Value) -> Value:
     """`value` as a `let` or a `var` holds it: literals that met no type become i32 and f32."""
     if isinstance(value, np.ndarray):
-        return value.astype(_DEFAULT[value.dtype]) if value.dtype in _DEFAULT else value
+        return value.astype(DEFAULT_DTYPES[value.dtype]) if value.dtype in DEFAULT_DTYPES else value
     if isinstance(value, list):
         return [concrete(element) for element in value]
     return value
@@ -49,7 +48,7 @@ def convert(value: np.ndarray, dtype: np.dtype) -> np.ndarray:
     if value.dtype.kind == "f" and dtype.kind in "iu":
         # WGSL clamps to the last integer that the float's own type can hold.
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-        high -= high >> 24 if value.dtype == F32 else 0
+        high -= high >> 24 if value.dtype == FLOAT32 else 0
         value = np.nan_to_num(value.astype(np.float64)).clip(low, high)
     return value.astype(dtype, copy=False)
 

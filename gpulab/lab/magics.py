@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from gpulab.errors import ArgumentError, Error
-from gpulab.lab.hazards import hazards
 from gpulab.runtime.kernel import Kernel
+from gpulab.wgsl.hazards import hazards
+from gpulab.wgsl.template import render
 
 __all__ = ["register"]
 
@@ -55,7 +56,7 @@ def without_traceback() -> Iterator[None]:
 
 def warn_of_hazards(kernel: Kernel) -> None:
     """Print what in the source could hang the GPU or end the process."""
-    if found := hazards(kernel):
+    if found := hazards(render(kernel.template, kernel.config), kernel.compile().interface):
         advice = (
             "Launching it could hang the GPU or end Python.\nRun it under the checker first, which "
             f"is safe: gl.check(lambda: {kernel.name}(...))."

@@ -1,11 +1,11 @@
-"""Reading the top-level declarations of WGSL that wgpu has already accepted.
+"""The quick reader: the top-level declarations of a source, without parsing its functions.
 
 Every kernel comes through here, and an unrolled one has thousands of lines. So function bodies are
-only searched for names, and the full grammar is left to the checker.
+only searched for names, and the full grammar is left to parser.py.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from gpulab.errors import ArgumentTypeError, ShaderError
@@ -29,15 +29,28 @@ _DECLARATION = re.compile(
 )
 
 
-def strip_comments(text: str) -> str:
-    """The text with each comment blanked, and every line where it was. Block comments nest."""
-    kept, depth, position = [], 0, 0
+def comment_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each comment starts and ends. Block comments nest, and one left open is no comment."""
+    start = depth = position = 0
     while match := (_IN_COMMENT if depth else _COMMENT).search(text, position):
-        before = text[position : match.start()]
-        kept.append("\n" * before.count("\n") if depth else before + " ")
+        start = start if depth else match.start()
         depth += {"/*": 1, "*/": -1}.get(match[0], 0)
         position = match.end()
-    return "".join(kept) + text[position:]
+        if depth == 0:
+            yield start, position
+
+
+def replace_comments(text: str, replacement: Callable[[str], str]) -> str:
+    pieces, position = [], 0
+    for start, end in comment_spans(text):
+        pieces += [text[position:start], replacement(text[start:end])]
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def strip_comments(text: str) -> str:
+    """The text with each comment blanked, and every line where it was."""
+    return replace_comments(text, lambda comment: " " + "\n" * comment.count("\n"))
 
 
 def override_names(text: str) -> set[str]:
@@ -45,7 +58,7 @@ def override_names(text: str) -> set[str]:
     return set(re.findall(r"\boverride\s+(\w+)", strip_comments(text)))
 
 
-class Declaration(NamedTuple):
+class OutlineItem(NamedTuple):
     """In `@binding(0) var<storage, read> x: array<f32>`, the `rest` is `: array<f32>`."""
 
     kind: str
@@ -55,11 +68,11 @@ class Declaration(NamedTuple):
     rest: str
 
 
-class Module:
+class Outline:
     """A source's top-level declarations, evaluated on demand because they come in any order."""
 
     def __init__(self, text: str, overrides: Mapping[str, float]) -> None:
-        self.declarations: dict[str, Declaration] = {}
+        self.declarations: dict[str, OutlineItem] = {}
         self._overrides = overrides
         self._values: dict[str, Any] = {}
         self._types: dict[str, Type] = {name: Numeric(dtype) for name, dtype in SCALARS.items()}
@@ -67,7 +80,7 @@ class Module:
             attributes, statement = _attributes(statement)
             if match := _DECLARATION.match(statement):
                 space, access, *_ = [*_split(match["space"] or ""), "", ""]
-                self.declarations[match["name"]] = Declaration(
+                self.declarations[match["name"]] = OutlineItem(
                     match["kind"] or "var", attributes, space, access, match["rest"]
                 )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpulab.errors import ArgumentError, ShaderError
 from gpulab.rounding import round_up
-from gpulab.wgsl.declarations import Module
+from gpulab.wgsl.declarations import Outline
 from gpulab.wgsl.layout import StructType, Type, dtypes_in
 from gpulab.wgsl.scalars import WGSL_NAMES
 
@@ -57,30 +57,32 @@ class Interface:
 
 def reflect(text: str, entry_point: str | None, overrides: Mapping[str, float]) -> Interface:
     """The interface of `entry_point`, or of the only one there is."""
-    module = Module(text, overrides)
-    entries = [name for name, found in module.declarations.items() if "compute" in found.attributes]
+    outline = Outline(text, overrides)
+    entries = [
+        name for name, found in outline.declarations.items() if "compute" in found.attributes
+    ]
     entry_point = _chosen(entry_point, entries)
-    used = module.reachable(entry_point)
+    used = outline.reachable(entry_point)
 
     workgroup_bytes = 0
-    for name, found in module.declarations.items():
+    for name, found in outline.declarations.items():
         if name in used and found.space == "workgroup":
-            workgroup_bytes += round_up(module.type_of(name).size, 16)
+            workgroup_bytes += round_up(outline.type_of(name).size, 16)
         elif name in used and found.kind == "override" and "=" not in found.rest:
-            module.value(name)  # Raises unless it was given.
-        elif "binding" in found.attributes and found.space not in ("storage", "uniform"):
+            outline.value(name)  # Raises unless it was given.
+        elif name in used and "binding" in found.attributes and not found.space:
             raise ShaderError(f"{name} is a texture or a sampler; a Kernel binds only buffers.")
 
-    sides = module.declarations[entry_point].attributes["workgroup_size"]
-    x, y, z = [*map(module.number, sides), 1, 1][:3]
+    sides = outline.declarations[entry_point].attributes["workgroup_size"]
+    x, y, z = [*map(outline.number, sides), 1, 1][:3]
     return Interface(
         entry_point,
         has_other_entry_points=len(entries) > 1,
-        buffers=_bindings(module, "storage", used),
-        uniforms=_bindings(module, "uniform", used),
+        buffers=_bindings(outline, "storage", used),
+        uniforms=_bindings(outline, "uniform", used),
         workgroup_size=(x, y, z),
         workgroup_bytes=workgroup_bytes,
-        constants={module.override_key(name): module.value(name) for name in overrides},
+        constants={outline.override_key(name): outline.value(name) for name in overrides},
     )
 
 
@@ -97,14 +99,14 @@ def _chosen(entry_point: str | None, entries: list[str]) -> str:
     return entry_point
 
 
-def _bindings(module: Module, space: str, used: set[str]) -> tuple[Binding, ...]:
+def _bindings(outline: Outline, space: str, used: set[str]) -> tuple[Binding, ...]:
     bindings = []
-    for name, found in module.declarations.items():
+    for name, found in outline.declarations.items():
         if found.space == space and "binding" in found.attributes:
-            group = module.number(found.attributes["group"][0])
-            number = module.number(found.attributes["binding"][0])
+            group = outline.number(found.attributes["group"][0])
+            number = outline.number(found.attributes["binding"][0])
             writable = found.access == "read_write"
             bindings.append(
-                Binding(name, group, number, module.type_of(name), writable, name in used)
+                Binding(name, group, number, outline.type_of(name), writable, name in used)
             )
     return tuple(sorted(bindings, key=lambda binding: (binding.group, binding.number)))

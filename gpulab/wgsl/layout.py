@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from gpulab.rounding import round_up
-from gpulab.wgsl.scalars import FLOAT16, FLOAT32, INT32, UINT32, WGSL_NAMES
+from gpulab.wgsl.scalars import ABSTRACT_FLOAT, ABSTRACT_INT, BOOL, FLOAT16, SUFFIXES, WGSL_NAMES
 
-SCALARS = {"bool": np.dtype(bool)} | {name: dtype for dtype, name in WGSL_NAMES.items()}
+SCALARS = {"bool": BOOL} | {name: dtype for dtype, name in WGSL_NAMES.items()}
 # Such as vec4, vec4f or mat2x3h. A last letter stands for the type in angle brackets.
 VECTOR_OR_MATRIX = re.compile(r"(?:vec|mat(?P<columns>[234])x)(?P<rows>[234])(?P<letter>[fhiu]?)")
-_LETTERS: dict[str, np.dtype] = {"f": FLOAT32, "h": FLOAT16, "i": INT32, "u": UINT32}
+_SCALAR_NAMES = WGSL_NAMES | {
+    BOOL: "bool",
+    ABSTRACT_INT: "abstract integer",
+    ABSTRACT_FLOAT: "abstract float",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Numeric:
 
     dtype: np.dtype
     shape: tuple[int, ...] = ()
+    is_atomic: bool = False
 
     @cached_property
     def element(self) -> Numeric:
@@ -58,13 +63,15 @@ class Numeric:
         return 2 if self.dtype == FLOAT16 else 4
 
     def __str__(self) -> str:
-        scalar, sides = WGSL_NAMES.get(self.dtype, "bool"), "x".join(map(str, self.shape))
+        scalar, sides = _SCALAR_NAMES[self.dtype], "x".join(map(str, self.shape))
+        if self.is_atomic:
+            return f"atomic<{scalar}>"
         return [scalar, f"vec{sides}<{scalar}>", f"mat{sides}<{scalar}>"][len(self.shape)]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class ArrayType:
-    """`count` elements in a row."""
+    """`count` elements in a row. A count of 0 stands for as many as the buffer holds."""
 
     element: Type
     count: int
@@ -86,7 +93,9 @@ class ArrayType:
         return self.element.narrowest
 
     def __str__(self) -> str:
-        return f"array<{self.element}, {self.count}>"
+        return (
+            f"array<{self.element}, {self.count}>" if self.count > 0 else f"array<{self.element}>"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +121,7 @@ Type = Numeric | ArrayType | StructType
 
 def vector_or_matrix(spelled: re.Match[str], scalar: Type | None) -> Numeric:
     """The type that `VECTOR_OR_MATRIX` matched, given the type in its angle brackets, if any."""
-    dtype = scalar.dtype if isinstance(scalar, Numeric) else _LETTERS[spelled["letter"]]
+    dtype = scalar.dtype if isinstance(scalar, Numeric) else SUFFIXES[spelled["letter"]]
     return Numeric(dtype, tuple(int(side) for side in spelled.group("columns", "rows") if side))
 
 
@@ -145,3 +154,33 @@ def scalars_in(type: Type, offset: int = 0) -> Iterator[tuple[int, np.dtype]]:
             yield from scalars_in(type.element, offset + index * type.stride)
     else:
         yield offset, type.dtype
+
+
+def fitted(type: Type, nbytes: int) -> Type:
+    """`type`, with its runtime-sized array, of count 0, as long as `nbytes` allow."""
+    if isinstance(type, ArrayType) and not type.count:
+        return ArrayType(type.element, max(nbytes, 0) // type.stride)
+    if isinstance(type, StructType):
+        name, (offset, last) = list(type.members.items())[-1]
+        last = fitted(last, nbytes - offset)
+        members = type.members | {name: (offset, last)}
+        return replace(type, members=members, size=offset + last.size)
+    return type
+
+
+def path_to(type: Type, offset: int, target: Type) -> list[int | str]:
+    """The indices and member names that lead from `type` to the `target` at byte `offset`."""
+    path: list[int | str] = []
+    while type != target:
+        if isinstance(type, StructType):
+            name = [name for name, (start, _) in type.members.items() if start <= offset][-1]
+            start, type = type.members[name]
+            path.append(name)
+            offset -= start
+        elif isinstance(type, ArrayType) or type.shape:
+            index, offset = divmod(offset, type.stride)
+            path.append(index)
+            type = type.element
+        else:
+            break
+    return path

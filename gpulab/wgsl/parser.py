@@ -1,5 +1,6 @@
 """From WGSL text to the tree in syntax.py."""
 
+import bisect
 import functools
 import re
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from gpulab.wgsl import syntax
 from gpulab.wgsl.declarations import strip_comments
+from gpulab.wgsl.scalars import ABSTRACT_INT, SUFFIXES
 from gpulab.wgsl.syntax import Block, Declaration, Name, Node, Refusal, walk
 
 MAX_LINES = 2**16 - 1
@@ -17,7 +19,6 @@ MAX_CHARACTERS = 500_000
 
 _LEVELS = ["||", "&&", "|", "^", "&", "== != < > <= >=", "<< >>", "+ -", "* / %"]
 _PRECEDENCE = {operator: n for n, level in enumerate(_LEVELS) for operator in level.split()}
-_SUFFIXES = {"i": np.int32, "u": np.uint32, "f": np.float32, "h": np.float16}
 
 _PRINT = re.compile(r"(?<![/*])//[ \t]*@print\b")
 _BRACKET_TOKEN = re.compile(r"\b[^\W\d]\w*\s*<(?![<=])|<[<=]|[!=]=|&&|\|\||->|[>()\[\];{:=]")
@@ -31,13 +32,11 @@ def parse(text: str) -> syntax.Module:
             f"the source is longer than the limit of {MAX_CHARACTERS:,} characters and "
             f"{MAX_LINES:,} lines; unroll less"
         )
-    # A mark in place of `// @print` survives unless it lies inside another comment.
+    # Each `// @print` becomes a NUL, so that stripping the comments leaves what it asks for.
     lines = [line.partition("\0") for line in strip_comments(_PRINT.sub("\0", text)).split("\n")]
     module = _parse("\n".join(code for code, _, _ in lines))
-    blocks = [node for item in module.values() for node in walk(item) if isinstance(node, Block)]
-    for line, (_, mark, asked) in enumerate(lines, 1):
-        if mark:
-            _insert_print(blocks, line, asked)
+    if prints := {line: asked for line, (_, mark, asked) in enumerate(lines, 1) if mark}:
+        _insert_prints(module, prints)
     return module
 
 
@@ -56,7 +55,7 @@ def _mark_templates(code: str) -> str:
     `>` follows at the same depth of parentheses, before anything that would end an expression.
     """
     marked = list(code)
-    opened: list[tuple[int, int]] = []  # Of each `<` still open: its position and its depth.
+    opened: list[tuple[int, int]] = []  # The position and the depth of each `<` still open.
     depth = 0
     for token in _BRACKET_TOKEN.finditer(code):
         text = token[0]
@@ -75,9 +74,20 @@ def _mark_templates(code: str) -> str:
     return "".join(marked)
 
 
-def _insert_print(blocks: list[Block], line: int, asked: str) -> None:
-    """Put a print in the innermost block around `line`, after the code on that line."""
-    around = [block for block in blocks if block.line <= line < block.end]
+def _insert_prints(module: syntax.Module, prints: dict[int, str]) -> None:
+    """Put each print in the innermost block around its line, after the code on that line."""
+    blocks = [node for item in module.values() for node in walk(item) if isinstance(node, Block)]
+    unopened = sorted(blocks, key=lambda block: block.line)[::-1]
+    around: list[Block] = []
+    for line, asked in prints.items():
+        while unopened and unopened[-1].line <= line:
+            around.append(unopened.pop())
+        while around and around[-1].end <= line:
+            around.pop()
+        _insert_print(around, line, asked)
+
+
+def _insert_print(around: list[Block], line: int, asked: str) -> None:
     labels: list[str] = []
     for piece in asked.strip(" \t\r;").split(","):
         if labels and labels[-1].count("(") > labels[-1].count(")"):
@@ -91,14 +101,20 @@ def _insert_print(blocks: list[Block], line: int, asked: str) -> None:
         )
     values = [_expression(label, line) for label in labels]
     statements = around[-1].statements
-    position = sum(statement.line <= line for statement in statements)
+    position = bisect.bisect(statements, line, key=lambda statement: statement.line)
     statements.insert(position, syntax.Print(line, labels, values))
 
 
 def _expression(text: str, line: int) -> Node:
     if ";" in text:
         raise Refusal("@print takes expressions with commas between them, and no `;`", line)
-    return _parse("\n" * (line - 1) + f"const printed = {text};")["printed"].value
+    try:
+        expression = _parse(f"const printed = {text};")["printed"].value
+    except Refusal as refusal:
+        raise Refusal(str(refusal), line) from None
+    for node in walk(expression):
+        node.line = line
+    return expression
 
 
 def _by_precedence(operands: list[Node], operators: list[str]) -> Node:
@@ -120,12 +136,12 @@ def _number(token: Any) -> np.ndarray:
     is_hex = digits.startswith("0x")
     # In hexadecimal, a last `f` is a digit unless an exponent came before it.
     suffixes = "iu" if is_hex and "p" not in digits else "iufh"
-    dtype = _SUFFIXES[digits[-1]] if digits[-1] in suffixes else None
+    dtype = SUFFIXES[digits[-1]] if digits[-1] in suffixes else None
     digits = digits[:-1] if dtype else digits
     try:
         with np.errstate(over="raise"):
             if token.type == "INTEGER":
-                return np.array([int(digits, 0)], dtype or np.int64)
+                return np.array([int(digits, 0)], dtype or ABSTRACT_INT)
             return np.array([float.fromhex(digits) if is_hex else float(digits)], dtype)
     except (ValueError, ArithmeticError):
         raise Refusal(f"`{token[:40]}` is not a number that WGSL can hold", token.line) from None
@@ -185,15 +201,15 @@ class _Build(lark.Transformer):
 
     def declaration(self, keyword: str, template: Any, name: Any, type: Any, value: Any) -> Node:
         space, *access = [getattr(part, "name", "") for part in template or []] or ["function"]
-        writable = access == ["read_write"] or space not in ("storage", "uniform")
+        writable = Declaration.allows_writes(space, access)
         return Declaration(name.line, str(name), type, keyword, value, space, writable)
 
     def assign(self, target: Node, operator: str, value: Node) -> Node:
-        return syntax.Assign(target.line, target, operator[:-1], value)
+        return syntax.Assign(target.line, target, operator[:-1], value, operator)
 
     def increment(self, target: Node, operator: Any) -> Node:
-        one = syntax.Literal(target.line, np.ones(1, np.int64))
-        return syntax.Assign(target.line, target, operator[0], one)
+        one = syntax.Literal(target.line, np.ones(1, ABSTRACT_INT), "1")
+        return syntax.Assign(target.line, target, operator[0], one, str(operator))
 
     def discarded(self, value: Node) -> Node:
         return Declaration(value.line, "_", None, "let", value)
@@ -210,7 +226,7 @@ class _Build(lark.Transformer):
     def loop(self, keyword: Any, opening: Any, *parts: Any) -> Node:
         *statements, continuing, closing = parts
         body = _block(opening.line, statements, closing.line)
-        return syntax.Loop(keyword.line, body, None, *(continuing or ()))
+        return syntax.Loop(keyword.line, str(keyword), body, None, *(continuing or ()))
 
     def continuing(self, opening: Any, *parts: Any) -> tuple[Block, Node | None]:
         *statements, break_if, closing = parts
@@ -220,18 +236,22 @@ class _Build(lark.Transformer):
         line = keyword.line
         # The body is a block of its own, so that the update cannot see the names declared in it.
         loop = syntax.Loop(
-            line, _block(line, [body], line), condition, _block(line, [update], line)
+            line, "for", _block(line, [body], line), condition, _block(line, [update], line)
         )
         return _block(line, [setup, loop], line)
 
     def while_loop(self, keyword: Any, condition: Node, body: Block) -> Node:
-        return syntax.Loop(keyword.line, body, condition)
+        return syntax.Loop(keyword.line, str(keyword), body, condition)
 
     def jump(self, keyword: Any, value: Node | None = None) -> Node:
         return syntax.Jump(keyword.line, str(keyword), value)
 
     def expression(self, *parts: Any) -> Node:
         return _by_precedence(list(parts[::2]), list(parts[1::2]))
+
+    def group(self, inner: Node) -> Node:
+        inner.in_parentheses = True
+        return inner
 
     def unary(self, operator: Any, operand: Node) -> Node:
         return syntax.Unary(operator.line, str(operator), operand)
@@ -249,10 +269,10 @@ class _Build(lark.Transformer):
         return Name(name.line, str(name), template or [])
 
     def number(self, token: Any) -> Node:
-        return syntax.Literal(token.line, _number(token))
+        return syntax.Literal(token.line, _number(token), str(token))
 
     def boolean(self, token: Any) -> Node:
-        return syntax.Literal(token.line, np.array([token == "true"]))
+        return syntax.Literal(token.line, np.array([token == "true"]), str(token))
 
 
 @functools.cache

@@ -11,7 +11,15 @@ from gpulab.errors import ShaderError
 
 
 class Refusal(ShaderError):
-    """WGSL that the checker cannot run. `check` rewrites its line to the one the author wrote."""
+    """WGSL that cannot be parsed or simulated. Its line counts in the rendered source."""
+
+
+class Fault(Refusal):
+    """A rule of the language that `node` breaks: which `kind` of rule, and the types involved."""
+
+    def __init__(self, kind: str, problem: str, node: Node, *types: object, line: int = 0) -> None:
+        super().__init__(problem, line or node.line)
+        self.kind, self.node, self.types = kind, node, types
 
 
 @dataclass(eq=False)
@@ -19,6 +27,7 @@ class Node:
     """A piece of WGSL, and the line on which it starts."""
 
     line: int
+    in_parentheses: bool = field(default=False, kw_only=True)
 
 
 @dataclass(eq=False)
@@ -26,6 +35,7 @@ class Literal(Node):
     """`1u`, `0.5` or `true`."""
 
     value: np.ndarray
+    spelling: str
 
 
 @dataclass(eq=False)
@@ -88,14 +98,23 @@ class Declaration(Node):
     writable: bool = True
     attributes: dict[str, list[Node]] = field(default_factory=dict)
 
+    @staticmethod
+    def allows_writes(space: str, access: list[str]) -> bool:
+        """Whether `var<space, access>` can be stored to. The access may be left out."""
+        return access == ["read_write"] or space not in ("storage", "uniform")
+
 
 @dataclass(eq=False)
 class Assign(Node):
-    """`target = value`; with the operator `+`, `target += value`."""
+    """`target = value`; with the operator `+`, `target += value`.
+
+    `i++` adds a literal 1, and only its `spelling`, "++", tells it from `i += 1`.
+    """
 
     target: Node
     operator: str
     value: Node
+    spelling: str
 
 
 @dataclass(eq=False)
@@ -124,8 +143,13 @@ class Switch(Node):
 
 @dataclass(eq=False)
 class Loop(Node):
-    """Any loop: `condition` is tested before each turn and `break_if` after it."""
+    """Any loop: `condition` is tested before each turn and `break_if` after it.
 
+    `for (setup; condition; update) body` is a block of two statements, the setup and the loop.
+    That loop's `body` holds the written body as its one statement, and `continuing` the update.
+    """
+
+    keyword: str
     body: Block
     condition: Node | None = None
     continuing: Block | None = None
@@ -175,21 +199,58 @@ class Alias(Node):
     type: Name
 
 
-Module = dict[str, Declaration | Function | Struct | Alias]
+Expression = Literal | Name | Call | Index | Member | Unary | Chain
+Declared = Declaration | Function | Struct | Alias
+Module = dict[str, Declared]
 
 
-def walk(root: Node) -> Iterator[Node]:
-    """`root` and every node inside it but for attributes, each before its own parts."""
-    pending: list[object] = [root]
+def parts(node: Node) -> list[Node]:
+    """The nodes directly inside `node`, in order, leaving out its attributes."""
+    found, pending = [], list(vars(node).values())
     while pending:
         item = pending.pop()
         if isinstance(item, Node):
-            yield item
-            item = list(vars(item).values())
-        if isinstance(item, list | tuple):
-            pending.extend(reversed(item))
+            found.append(item)
+        elif isinstance(item, (list, tuple)):
+            pending += item
+    return found[::-1]
 
 
-def first_name(node: Node) -> str:
-    """The variable in `tile[i].x` or `&count`: the first name inside, or "" if there is none."""
-    return next((part.name for part in walk(node) if isinstance(part, Name)), "")
+def walk(root: Node) -> Iterator[Node]:
+    """`root` and every node inside it, each before its own parts."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += reversed(parts(node))
+
+
+def root_name(node: Node) -> Name | None:
+    """The `tile` in `tile[i].x` or `&tile`, or None if the expression starts from no name."""
+    while isinstance(node, Index | Member | Unary):
+        node = node.operand if isinstance(node, Unary) else node.base
+    return node if isinstance(node, Name) else None
+
+
+def spell(node: Node) -> str:
+    """An expression as WGSL text, with the literals and the parentheses that its author wrote."""
+    match node:
+        case Literal():
+            text = node.spelling
+        case Name():
+            text = node.name + (
+                f"<{', '.join(map(spell, node.template))}>" if node.template else ""
+            )
+        case Call():
+            text = f"{spell(node.callee)}({', '.join(map(spell, node.arguments))})"
+        case Index():
+            text = f"{spell(node.base)}[{spell(node.index)}]"
+        case Member():
+            text = f"{spell(node.base)}.{node.name}"
+        case Unary():
+            operand = spell(node.operand)
+            text = node.operator + (" " if operand[0] == node.operator else "") + operand
+        case Chain():
+            text = spell(node.first) + "".join(f" {op} {spell(part)}" for op, part in node.rest)
+        case _:
+            raise TypeError(f"A {type(node).__name__} is not an expression.")
+    return f"({text})" if node.in_parentheses else text

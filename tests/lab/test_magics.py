@@ -5,9 +5,10 @@ from traitlets.config import Config
 
 import gpulab as gl
 from gpulab.checker import Budget
-from gpulab.lab.hazards import hazards
 from gpulab.lab.magics import parse_line, register
 from gpulab.runtime.launch import diverted
+from gpulab.wgsl.hazards import hazards
+from gpulab.wgsl.template import render
 
 CELL = """@group(0) @binding(0) var<storage, read_write> y: array<f32>;
 var<workgroup> flag: u32;
@@ -86,6 +87,10 @@ def test_a_bad_first_line_is_explained(shell, line, message):
     assert message in str(error)
 
 
+def hazards_of(kernel):
+    return hazards(render(kernel.template, kernel.config), kernel.compile().interface)
+
+
 def test_a_hazard_warns_and_points_to_the_checker(shell, capsys):
     assert run(shell, "if (id.x > 2) { return; }\nworkgroupBarrier();").success
     warning = capsys.readouterr().err
@@ -130,7 +135,7 @@ def test_the_source_alone_tells_what_the_checker_finds_by_running(body, kind):
     budget = Budget(loop_turns=50)
     report = gl.check(lambda: kernel(gl.zeros(4), threads=4), budget=budget)
     assert {finding.kind for finding in report.findings} & {LOOP, BARRIER} == {kind} - {None}
-    assert [hazard.kind for hazard in hazards(kernel)] == [kind] * bool(kind)
+    assert [hazard.kind for hazard in hazards_of(kernel)] == [kind] * bool(kind)
 
 
 def test_the_built_in_kernels_raise_no_alarm():
@@ -141,4 +146,4 @@ def test_the_built_in_kernels_raise_no_alarm():
         for kernel in ("tiled", "register"):
             gl.matmul(x, x, kernel=kernel, transpose_b=True)
     assert sum("workgroupBarrier" in source for source in sources) >= 3
-    assert [hazard for source in sources for hazard in hazards(gl.Kernel(source))] == []
+    assert [hazard for source in sources for hazard in hazards_of(gl.Kernel(source))] == []

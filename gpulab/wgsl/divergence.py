@@ -1,10 +1,10 @@
 """Finding, from the source alone, the barriers that only some threads of a workgroup reach."""
 
-from collections import ChainMap
 from dataclasses import dataclass
 
-from gpulab.checker.program import BARRIERS
 from gpulab.wgsl import syntax as s
+from gpulab.wgsl.builtins import WAITING_FUNCTIONS
+from gpulab.wgsl.names import Names
 
 _THREAD_IDS = ("local_invocation_id", "global_invocation_id")
 _THREAD_NUMBERS = ("local_invocation_index", "subgroup_invocation_id", "subgroup_id")
@@ -16,18 +16,29 @@ Cause = tuple[str, int]  # What made the threads part ways, and its line.
 
 @dataclass
 class _Frame:
-    """One call. `parted` holds, for each way of jumping, a jump that only some threads took."""
+    """One call of a function.
 
-    names: ChainMap[str, Varies]
+    `parted` has an entry for each of `break`, `continue` and `return` that only some threads took.
+    """
+
+    variables: dict[s.Node | None, Varies]
     parted: dict[str, Cause]
     result_varies: bool = False
 
 
 class Threads:
-    """Follows the thread's id through the code, to find the barriers that it decides on."""
+    """Follows the thread's id through the code, to find the barriers that it decides on.
 
-    def __init__(self, module: s.Module, workgroup_size: tuple[int, int, int]) -> None:
-        self._module, self._size = module, workgroup_size
+    After `enter`, `varying` has the expressions whose values may differ between threads.
+    `divergent` has the calls that only some threads make, and `missed` the barriers among them.
+    """
+
+    def __init__(self, names: Names, workgroup_size: tuple[int, int, int]) -> None:
+        self._names, self._size = names, workgroup_size
+        self._spreads = 0  # How often an assignment has made a variable differ between threads.
+        self._results: dict[tuple, bool] = {}
+        self.varying: set[s.Node] = set()
+        self.divergent: dict[s.Call, Cause] = {}
         self.missed: list[tuple[int, Cause]] = []
         self.reached: dict[s.Function, None] = {}
 
@@ -35,20 +46,24 @@ class Threads:
         self._call(entry, [self._input(parameter) for parameter in entry.parameters], None)
 
     def _input(self, parameter: s.Declaration) -> Varies:
-        struct = self._module.get(parameter.type.name) if parameter.type else None
+        struct = self._names.declarations.get(parameter.type) if parameter.type else None
         if isinstance(struct, s.Struct):
             return {member.name: self._input(member) for member in struct.members}
-        builtin = "".join(map(s.first_name, parameter.attributes.get("builtin", [])))
+        builtin = "".join(map(s.spell, parameter.attributes.get("builtin", [])))
         if builtin in _THREAD_IDS:
             return {axis: size > 1 for axis, size in zip("xyz", self._size, strict=True)}
         return builtin in _THREAD_NUMBERS and max(self._size) > 1
 
     def _call(self, function: s.Function, arguments: list[Varies], cause: Cause | None) -> bool:
         self.reached[function] = None
-        names = dict(zip((p.name for p in function.parameters), arguments, strict=True))
-        frame = _Frame(ChainMap(names), {"caller": cause} if cause else {})
-        self._run(function.body, frame, None)
-        return frame.result_varies
+        key = (function, repr(arguments), cause)
+        if key not in self._results:
+            self._results[key] = False  # So that a function which calls itself is followed once.
+            parameters = zip(function.parameters, arguments, strict=False)
+            frame = _Frame(dict(parameters), {"caller": cause} if cause else {})
+            self._run(function.body, frame, None)
+            self._results[key] = frame.result_varies
+        return self._results[key]
 
     def _run(self, node: s.Node | None, frame: _Frame, cause: Cause | None) -> None:
         """`cause` is the innermost condition around `node` that only some threads meet."""
@@ -59,18 +74,18 @@ class Threads:
 
         match node:
             case s.Block():
-                frame.names = frame.names.new_child()
                 for statement in node.statements:
                     self._run(statement, frame, cause)
-                frame.names = frame.names.parents
             case s.Declaration():
-                frame.names[node.name] = self._value(node.value, frame, cause)
+                frame.variables[node] = self._value(node.value, frame, cause)
             case s.Assign():
                 varies = _any(self._value(node.value, frame, cause)) or cause is not None
-                name = s.first_name(node.target)
-                scope = next((scope for scope in frame.names.maps if name in scope), {})
-                is_whole = isinstance(node.target, s.Name) and not node.operator
-                scope[name] = varies or (not is_whole and scope.get(name, False))
+                variable = self._names.variable(node.target)
+                if variable and not self._names.is_global(variable):
+                    before = frame.variables.get(variable, False)
+                    is_whole = isinstance(node.target, s.Name) and not node.operator
+                    frame.variables[variable] = varies or (not is_whole and before)
+                    self._spreads += varies and before is not True
             case s.If():
                 for condition, block in node.branches:
                     cause = split(condition, "condition")
@@ -83,12 +98,15 @@ class Threads:
                 _put(frame.parted, "break", outer)
             case s.Loop():
                 outer_jumps = {jump: frame.parted.get(jump) for jump in ("break", "continue")}
-                for _ in range(2):  # The second turn sees what the first one changed.
+                for _ in range(2):  # The second iteration sees what the first one changed.
+                    start = (self._spreads, cause, set(frame.parted))
                     cause = split(node.condition, "loop's condition")
                     self._run(node.body, frame, cause)
                     _put(frame.parted, "continue", outer_jumps["continue"])
                     self._run(node.continuing, frame, cause)
                     cause = split(node.break_if, "`break if`")
+                    if start == (self._spreads, cause, set(frame.parted)):
+                        break
                 _put(frame.parted, "break", outer_jumps["break"])
             case s.Jump():
                 varies = _any(self._value(node.value, frame, cause))
@@ -99,12 +117,18 @@ class Threads:
                 self._value(node, frame, cause)
 
     def _value(self, node: s.Node | None, frame: _Frame, cause: Cause | None) -> Varies:
+        varies = self._evaluate(node, frame, cause)
+        if node and _any(varies):
+            self.varying.add(node)
+        return varies
+
+    def _evaluate(self, node: s.Node | None, frame: _Frame, cause: Cause | None) -> Varies:
         def any_of(*parts: s.Node) -> bool:
             return _any({str(at): self._value(p, frame, cause) for at, p in enumerate(parts)})
 
         match node:
             case s.Name():
-                return frame.names.get(node.name, False)
+                return frame.variables.get(self._names.declarations.get(node), False)
             case s.Member():
                 base = self._value(node.base, frame, cause)
                 return base.get(node.name, _any(base)) if isinstance(base, dict) else base
@@ -117,9 +141,11 @@ class Threads:
             case s.Call(callee=s.Name(name=name)):
                 parted = next(iter(frame.parted.values()), cause)
                 arguments = [self._value(argument, frame, cause) for argument in node.arguments]
-                if isinstance(function := self._module.get(name), s.Function):
+                if parted:
+                    self.divergent.setdefault(node, parted)
+                if isinstance(function := self._names.declarations.get(node.callee), s.Function):
                     return self._call(function, arguments, parted)
-                if name in (*BARRIERS, "workgroupUniformLoad"):
+                if name in WAITING_FUNCTIONS:
                     if parted:
                         self.missed.append((node.line, parted))
                     return False
