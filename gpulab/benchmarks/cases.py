@@ -93,7 +93,8 @@ def norms(quick: bool) -> Iterator[Case]:
 def memory(quick: bool) -> Iterator[Case]:
     rows, width = shape = (256 if quick else 16384, 4096)
     size = rows * width
-    work: list[tuple[str, Any, Any, int, int]] = [  # With its inputs, and flops for each element.
+    # Each has a name, our op, PyTorch's, a number of inputs, and FLOPs per element.
+    work: list[tuple[str, Any, Any, int, int]] = [
         ("add", gl.add, lambda _, a, b: a + b, 2, 1),
         ("gelu", gl.gelu, lambda functional, x: functional.gelu(x), 1, 20),
         ("transpose", lambda x: x.T, lambda _, x: x.T.contiguous(), 1, 0),

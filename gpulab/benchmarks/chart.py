@@ -66,7 +66,7 @@ def _draw_roofline(ax: Axes, rows: Rows, roof: Roofline) -> None:
     work = {str(n): (row["flops"], row["bytes"], row["seconds"]) for n, row in counted.items()}
     roof.plot(work, ax)
     if legend := ax.get_legend():
-        legend.remove()  # There are too many cases for one. They go by their numbers above.
+        legend.remove()  # It would be too long, so the points carry the cases' numbers instead.
     labels: dict[tuple[float, float], list[str]] = {}
     for number, (flops, nbytes, seconds) in work.items():
         here = flops / nbytes, flops / seconds / size

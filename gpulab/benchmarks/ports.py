@@ -18,7 +18,7 @@ TILE = 16
 GPU_SIZE = 4096
 SOFTWARE_SIZE = 512
 QUICK_DIVISOR = 4
-# As a share of the largest element. cuBLAS rounds a float16 product's result to float16.
+# The error allowed, relative to the largest element. It admits cuBLAS's float16 results.
 TOLERANCE = 1e-3
 
 

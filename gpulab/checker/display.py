@@ -56,7 +56,7 @@ def as_html(findings: list[Finding], launches: list[LaunchRecord]) -> str:
     kernels = list(_count_tables(findings, launches, whole=True))
     few = len(kernels) <= _OPEN_KERNELS
     parts += [_html_table(table, few or Colour.RED in table.shades.values()) for table in kernels]
-    return html.page(parts)
+    return html.page(parts, style="")
 
 
 def _verdict(findings: list[Finding], launches: list[LaunchRecord]) -> str:
@@ -156,9 +156,9 @@ def _value(value: Any) -> str:
 
 
 def _html_table(table: _Table, is_open: bool) -> Markup:
-    columns = [html.RIGHT] * (len(table.header[0]) - 1) + [
-        f"{html.LEFT};{html.MONO};{html.WRAPPED}"
-    ]
+    count = f"{html.RIGHT};font-size:11px;padding:2px 4px 0"  # Small, to leave room for the code.
+    code = f"{html.LEFT};{html.MONO};{html.WRAPPED}"
+    columns = [count] * (len(table.header[0]) - 1) + [code]
     headings = len(table.header)
     shades = {headings + index: colour for index, colour in table.shades.items()}
     grid = html.table(table.header + table.rows, columns, headings=headings, shades=shades)

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"DIR is {DEFAULT_FOLDER} unless given. Missing lessons are copied there, and no file is "
         "ever overwritten. Other flags, such as --port 9999 or --no-browser, go to Jupyter."
     )
-    parser.allow_abbrev = False  # Or a flag meant for Jupyter could be taken for one of these.
+    parser.allow_abbrev = False  # Otherwise a flag for Jupyter might match one of ours.
     parser.set_defaults(rest=[])
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--copy-only", action="store_true", help="copy the lessons, then stop")
@@ -88,7 +88,7 @@ def serve(folder: Path, flags: list[str]) -> None:
             os.environ.setdefault(variable, str(folder / ".home" / variable.lower()))
 
     settings: dict[str, object] = {"ServerApp.root_dir": folder}
-    if (folder / FIRST_LESSON).exists():  # A release may begin later in the course.
+    if (folder / FIRST_LESSON).exists():  # An instructor's release may leave it out.
         settings["LabApp.default_url"] = f"/lab/tree/{FIRST_LESSON}"
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         settings["ServerApp.allow_root"] = True

@@ -1,4 +1,4 @@
-"""The strokes that the lessons' diagrams share."""
+"""The boxes, cells, arrows and labels that diagrams are made of."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -19,7 +19,7 @@ from gpulab.files import read_text
 from gpulab.paths import SHADERS
 from gpulab.wgsl.template import Origin, Source
 
-_MOST_LINES = 300  # Of a rendered source. An unrolled one can have thousands.
+_MOST_LINES = 300  # A rendered source is cut here, since an unrolled one can have thousands.
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|^[ \t]*#.*", re.MULTILINE)
 
 _COLOURS = {

@@ -45,7 +45,7 @@ def _draw(ax: Any, rung: ladder.Rung, m: int, n: int, k: int) -> None:
     depth, block = rung.depth, rung.thread_tile
     (top, height), (left, width) = _second(m, rung.rows), _second(n, rung.columns)
     gap = (max(m, n) + k) / 40
-    start = -k - gap  # Of A across, and of B down.
+    start = -k - gap  # The x of A's left edge, and the y of B's top edge.
 
     matrices = [
         ("A", start, 0, k, m, depth or k, rung.rows),

@@ -16,8 +16,8 @@ from gpulab.errors import AutogradError, LimitError
 from gpulab.runtime.array import Array
 
 MOST_NODES = 40
-_COLUMN, _ROW = 1.0, 0.72  # Inches.
-_HALF_BOX = 0.37  # Of a column.
+_COLUMN, _ROW = 1.0, 0.72  # A column's width and a row's height, in inches.
+_HALF_BOX = 0.37  # Half a box's width, in columns.
 
 
 def draw_slope(figure: Figure, x: np.ndarray, y: np.ndarray, slope: np.ndarray) -> None:
@@ -41,7 +41,7 @@ class Place:
     column: int
     node: Node | None = None
     row: float = 0.0
-    feeds: list["Place"] = field(default_factory=list)  # Once for each use.
+    feeds: list["Place"] = field(default_factory=list)  # In `x * x`, x feeds the op twice.
 
 
 def plot_graph(output: Tensor, /, **names: Tensor) -> Figure:

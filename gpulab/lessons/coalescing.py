@@ -56,7 +56,7 @@ def plot_tile_turn(side: int = 4) -> Figure:
     """A square on its way from x through a tile to y, coloured by its rows in x."""
     figure, (ax,) = canvas(7.6, 2.5)
     square = np.arange(side * side).reshape(side, side)
-    tile, y = 2 * side + 4, 3 * side + 8  # Their left edges.
+    tile, y = 2 * side + 4, 3 * side + 8  # The left edges of the tile and of y.
     for left, name in ((0, "x"), (y, "y")):
         cells(ax, grid(2 * side, 2 * side, left), Colour.PALE)
         write(ax, left + side, -0.6, f"{name}, in global memory")

@@ -55,7 +55,7 @@ def load_gpt2(source: str | Path) -> tuple[Config, dict[str, Tensor], Any]:
     config, text = _read_config(config_file), read_text(tokenizer_file)
     try:
         tokenizer = tokenizers.Tokenizer.from_str(text)
-    except Exception as error:  # The library raises nothing narrower.
+    except Exception as error:  # tokenizers raises a bare Exception.
         raise ArgumentError(f"{tokenizer_file} is not a tokenizer: {error}.") from None
     try:
         with safetensors.safe_open(weights_file, "numpy") as file:
@@ -89,7 +89,7 @@ def _find(source: str | Path) -> list[Path]:
     hub = _extra("huggingface_hub")
     try:
         return [Path(hub.hf_hub_download(source, name)) for name in FILES]
-    except Exception as error:  # Its errors share no base, and change with its HTTP library.
+    except Exception as error:  # The hub's errors have no common base class.
         raise ArgumentError(
             f"{source!r} is not a folder here, and could not be downloaded from Hugging Face "
             f"({type(error).__name__}). Check the name and your connection. Or fetch {wanted} "

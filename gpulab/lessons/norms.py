@@ -24,7 +24,7 @@ from gpulab.perf.space import Space
 from gpulab.perf.sweep import Sweep
 from gpulab.rounding import ceil_div
 
-_CHUNK = 4  # The library's norms deal a row out in vec4s.
+_CHUNK = 4  # In the library's norms, a thread takes a vec4 of a row at a time.
 
 
 @styled()

@@ -1,4 +1,4 @@
-"""The pictures that more than one lesson shows, in the order that the course meets them."""
+"""The pictures, and parts of pictures, that more than one lesson shows."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -42,7 +42,7 @@ def plot_owners(strips: Mapping[str, Sequence[int]]) -> Figure:
 def draw_strip(
     ax: Axes, at: int, title: str, colours: Sequence[str], labels: Sequence[Any]
 ) -> None:
-    """The `at`th buffer from the top, under its title."""
+    """A buffer as a row of cells under its title. `at` counts such rows from the top."""
     write(ax, 0, 2.2 * at - 0.45, title, ha="left")
     cells(ax, grid(1, len(colours), top=2.2 * at), colours, labels)
     ax.set(xlim=(0, len(colours)), ylim=(2.2 * at + 1.1, -0.9))

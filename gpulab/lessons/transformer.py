@@ -85,7 +85,7 @@ class LossCurve:
         return figure
 
     def _redraw(self) -> None:
-        if self._handle is not None:  # There is none outside a notebook.
+        if self._handle is not None:  # Outside a notebook there is no display to update.
             self._handle.update(self.plot())
         self._drawn_at = time.monotonic()
 

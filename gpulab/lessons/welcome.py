@@ -72,7 +72,7 @@ def workgroup_size(quick: bool) -> Sweep:
         kernel = builtin("lessons/mandelbrot", workgroup_size=workgroup_size)
         kernel(y, rows=rows, cols=cols, steps=steps, threads=(cols, rows))
 
-    # The iteration is chaotic, so only the same arithmetic gives the same counts.
+    # Rounding changes the counts, so the reference is this kernel's own picture, not NumPy's.
     picture = empty((rows, cols))
     paint(picture, 64)
     sizes = [8, 64] if quick else [1, 2, 4, 8, 16, 32, 64, 128, 256, 2048]

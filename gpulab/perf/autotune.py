@@ -32,10 +32,10 @@ __all__ = ["autotune"]
 
 Point = tuple[int, ...]  # A configuration, as each value's position in its parameter's list.
 
-_SECONDS_EACH = (0.02, 0.1)  # At least and at most.
-_RANDOM_SHARE = 0.5  # Of the budget. After that, the best one's neighbours go first.
+_SECONDS_EACH = (0.02, 0.1)  # The least and the most time that one trial is given.
+_RANDOM_SHARE = 0.5  # The budget's share for random tries. Then the best's neighbours go first.
 _FINALISTS = 3
-_GRACE_SECONDS = 5  # Past the budget, to find any configuration that works.
+_GRACE_SECONDS = 5  # A search may overrun by this much while no configuration has worked.
 
 
 def autotune(
@@ -104,9 +104,9 @@ class _Search:
         places = {n: {id(v): at for at, v in enumerate(values)} for n, values in space.items()}
         self._configs = {tuple(places[n][id(v)] for n, v in c.items()): c for c in configs}
         self._scores: dict[Point, float | None] = {}
-        self._rows: dict[Point, Row] = {}  # Of those tried in this call.
+        self._rows: dict[Point, Row] = {}  # A resumed search has scores but no rows.
         self._choices: dict[Point, list[tuple[str, dict]]] = {}
-        self._finished_budget = -1.0  # The largest that a search has used up.
+        self._finished_budget = -1.0  # The largest budget that a search has used up.
         self.device: Any = None
 
     def identify(self, key: str) -> str | None:
@@ -124,7 +124,7 @@ class _Search:
 
     def resume(self, stored: dict[str, Any]) -> None:
         """Take over an earlier search, if its winner is still right and its shaders the same."""
-        with suppress(LookupError, TypeError, ValueError):  # Damage costs only a retune.
+        with suppress(LookupError, TypeError, ValueError):  # A damaged record is just ignored.
             scores = {tuple(point): score and float(score) for point, score in stored["scores"]}
             budget = float(stored["budget"])
             winner = min((score, point) for point, score in scores.items() if score)[1]

@@ -11,7 +11,7 @@ from gpulab.runtime.device import Device
 from gpulab.runtime.launch import Launch, diverted
 
 _CAPACITY = 512
-_CALIBRATION_SECONDS = (0.03, 0.5)  # At least and at most.
+_CALIBRATION_SECONDS = (0.03, 0.5)  # The least and the most time spent measuring a tick.
 _PRECISION = 0.01
 _NANOSECOND = 1e-9
 
@@ -31,7 +31,7 @@ class Stamps:
 
     def mark(self) -> None:
         """Record a mark. It is submitted with the launches that follow it."""
-        if self._pending == _CAPACITY:  # An even number, so this never splits a pair of marks.
+        if self._pending == _CAPACITY:  # It is even, so a launch's two marks stay together.
             self._fetch()
         writes = {"query_set": self._queries, "beginning_of_pass_write_index": self._pending}
         with self._device as device:

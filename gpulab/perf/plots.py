@@ -34,14 +34,14 @@ _MOST_LABELLED_CELLS = 80
 _MOST_TICKS = 12
 _LOG_RATIO = 30  # Values that span more than this get a logarithmic axis.
 _CHARACTERS_PER_INCH = 13
-_ABOVE: dict[str, Any] = {  # A number over its point, in front of the quartiles' line.
+_ABOVE: dict[str, Any] = {  # How a point's value is written above it, covering its error bar.
     "xytext": (0, 8),
     "textcoords": "offset points",
     "ha": "center",
     "size": 8,
     "bbox": {"fc": "white", "ec": "none", "pad": 0, "alpha": 0.8},
 }
-_LEGEND_MARK = 5  # The characters that a mark and its gaps are as wide as.
+_LEGEND_MARK = 5  # The width of a legend's marker and its gaps, in characters.
 
 
 @dataclass(frozen=True)

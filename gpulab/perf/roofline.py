@@ -20,7 +20,7 @@ from gpulab.runtime.memory import MIB
 __all__ = ["Roofline", "measure_roofline"]
 
 _WORKGROUP = 256
-_CHAINS, _STEPS = 8, 16  # Of vec4s, and of multiply-adds on each in a turn of fma.wgsl's loop.
+_CHAINS, _STEPS = 8, 16  # One iteration of fma.wgsl does _STEPS multiply-adds on _CHAINS vec4s.
 _FMA_SECONDS, _MOST_TURNS = 0.01, 4096
 
 Work = tuple[float, float, float | Timing]  # A kernel's FLOPs, bytes and seconds.
@@ -114,7 +114,7 @@ def _flops(seconds: float) -> float:
         )
         return timing.kernel_time or timing.median
 
-    # Long enough that the launch does not count, and short enough for a slow GPU's watchdog.
+    # The kernel must far outlast its launch, yet end before a slow GPU's watchdog stops it.
     turns = int(np.clip(4 * _FMA_SECONDS / time(4, 0.0), 8, _MOST_TURNS))
     taken = time(turns, seconds)
     values = 4 * _CHAINS

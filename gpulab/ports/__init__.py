@@ -2,6 +2,8 @@
 
 ports.source("matmul", "cuda", tile=16)
 ports.run("matmul", a, b, backend="opencl", tile=16)
+
+Start at api.py. A `Port` checks a call and renders its source, and a `Backend` runs it.
 """
 
 from gpulab.ports.api import backends, bench, kernels, launch_config, register, run, source

@@ -51,7 +51,7 @@ def source(name: str, dialect: str, /, **options: Any) -> str:
     It needs no extra and no device.
     """
     port = _find(name)
-    dialect = "wgsl" if dialect == "wgpu" else dialect  # So that any backend's name will do.
+    dialect = "wgsl" if dialect == "wgpu" else dialect  # Accept the backend's name too.
     _require_among("dialect", dialect, [*DIALECTS, "wgsl"])
     options = port.options(options)
     port.check_target(dialect, options)

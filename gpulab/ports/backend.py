@@ -63,7 +63,7 @@ class NativeBackend(Backend):
     max_shared_bytes: int
 
     def __init__(self) -> None:
-        # A program compares by its text, so an edited kernel can never get a stale binary.
+        # The cache's key is the source's text, so an edited kernel never gets a stale binary.
         self.compiled = functools.lru_cache(COMPILED_KERNELS_KEPT)(self._compile_with_signature)
 
     @abstractmethod
@@ -121,7 +121,7 @@ class NativeBackend(Backend):
     ) -> Callable[[], Any]:
         self._check_limits(program.name, launch)
         kernel, signature = self.compiled(program)
-        # Zeros, so that a kernel which writes nothing cannot pass on an earlier result.
+        # The output starts as zeros. Reused memory might still hold an earlier, right result.
         output = self.zeros(output_shape)
         shared = self.shared_argument(launch.shared_bytes)
         arguments = signature.arguments([*inputs, output], scalars, shared)

@@ -71,7 +71,7 @@ class Cuda(NativeBackend):
         # A kernel that uses many registers cannot fill the device's largest block.
         threads = math.prod(launch.block)
         self.check_limit(name, "threads in a block", threads, kernel.max_threads_per_block)
-        # The driver adds this to the arrays that the source sizes. It backs `extern __shared__`.
+        # This is the size of `extern __shared__` memory, on top of the fixed-size arrays.
         dynamic_bytes = max(0, launch.shared_bytes - kernel.shared_size_bytes)
         return lambda: kernel(launch.grid, launch.block, arguments, shared_mem=dynamic_bytes)
 

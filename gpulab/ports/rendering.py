@@ -53,7 +53,7 @@ def render(name: str, text: str, dialect: str, values: Mapping[str, Any]) -> Ker
 
     lines, places = [], []
     for number, line in enumerate(filled.text.split("\n")[:-1], 1):
-        # A statement leaves an empty line behind.
+        # Drop the empty lines that {% ... %} statements leave behind.
         if line.strip() or "{%" not in filled.origin(number).text:
             lines.append(line.replace(_HIDDEN_HASH, "#") + "\n")
             places.append(filled.places[number - 1])

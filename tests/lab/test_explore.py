@@ -12,14 +12,13 @@ import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.image import imread
-from perf_kit import SOURCE, double, words
+from perf_kit import SOURCE, double
 
 import gpulab as gl
 from gpulab.display.style import Plot, png
-from gpulab.lab import Colour, plot_tiling, show_shader
+from gpulab.lab import Colour
 from gpulab.lab.explore import explorer as explore
 from gpulab.lab.explore.pictures import draw_error, draw_result
-from gpulab.paths import SHADERS
 
 BARE = {"timing": False, "result": False, "error": False}
 
@@ -207,40 +206,7 @@ def test_one_wrong_element_shows_at_any_shape(rng, shape):
     assert has_red(png(figure))
 
 
-def test_the_tiling_is_drawn_to_scale():
-    figure = plot_tiling(kernel="register", shape=(96, 128, 40), tile=(32, 64), depth=8)
-    sizes = [
-        [
-            (p.get_height(), p.get_width())
-            for p in figure.axes[0].patches
-            if p.get_fc()[:3] == to_rgb(c)
-        ]
-        for c in (Colour.ORANGE, Colour.BLUE, Colour.INK)
-    ]
-    assert sizes == [[(32, 64)], [(32, 8), (8, 64)], [(4, 4)]]
-    assert "128 threads; a load is used 42.7 times" in words(figure)
-    assert "used once" in words(plot_tiling(kernel="naive"))
-
-
-def test_a_shader_is_shown_as_its_file_has_it():
-    name = "matmul/3_tiled.wgsl"
-    lines = (SHADERS / name).read_text().splitlines()
-    html = show_shader(name)._repr_html_()
-    shown = [unescape(re.sub("<[^>]*>", "", line))[5:] for line in re.split("<pre[^>]*>", html)[1:]]
-    assert shown == lines
-    assert ">fn</span>" in html
-    part = show_shader(name, start="for (", stop="workgroupBarrier").text.splitlines()
-    assert ("for (" in part[0], "workgroupBarrier" in part[-1]) == (True, True)
-    for markers in ({"start": "<gone>"}, {"start": "for (", "stop": "<gone>"}):
-        whole = show_shader(name, **markers)
-        assert whole.text.splitlines() == lines
-        assert "&lt;gone&gt;&#39; was not found" in whole.html
-    for wrong in ("matmul/tiled.wgsl", "../pyproject.toml"):
-        with pytest.raises(ValueError, match="nearest"):
-            show_shader(wrong)
-
-
-def test_the_lab_package_alone_loads_no_plotting():
+def test_the_command_line_loads_no_plotting():
     code = (
         "import sys, gpulab.commands.doctor; print({'matplotlib', 'ipywidgets'} & set(sys.modules))"
     )

@@ -1,6 +1,8 @@
 import pytest
 from checker_kit import needs
 
+import gpulab as gl
+from gpulab.cli import main
 from gpulab.lessons.record import SWEEPS
 
 
@@ -12,3 +14,15 @@ def test_sweep_agrees_with_its_reference(name):
     if name == "sum_subgroups":
         needs("subgroup")
     assert {row.status for row in SWEEPS[name](True).rows} == {"ok"}
+
+
+def test_recording_one_sweep(tmp_path):
+    assert main(["bench", "--quick", "--record", str(tmp_path / "new"), "workgroup_size"]) == 0
+    assert gl.load_sweep(tmp_path / "new" / "workgroup_size.json").device == gl.device().name
+
+
+@pytest.mark.parametrize("name", SWEEPS)
+def test_each_recording_ships_and_comes_from_a_real_gpu(name):
+    sweep = gl.load_sweep(name)
+    assert not sweep.best.timing.is_software
+    assert sweep.date and sweep.shader_hash

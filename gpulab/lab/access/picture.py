@@ -205,7 +205,7 @@ class AccessView:
         offsets = access.element * variable.itemsize
         if variable.space == "storage":
             return f"sectors = {traffic.sectors(batch, lanes, offsets)}"
-        scalars = round_up(access.width, 2) if access.width > 1 else 1  # A vec3 sits like a vec4.
+        scalars = round_up(access.width, 2) if access.width > 1 else 1  # A vec3 is padded to four.
         passes = traffic.bank_conflicts(batch, lanes, offsets, scalars * variable.itemsize)
         return f"bank conflicts = {passes}"
 

@@ -200,7 +200,8 @@ class Explorer(ipywidgets.VBox):
             layout={"flex": "1 1 400px", "max_height": _SOURCE_HEIGHT, "overflow": "auto"}
         )
         rows = [tools, [self._pictures], [self._timings], [self._source]]
-        rows[2 if len(self._plots) == 1 else 3].append(self._counts)  # Wherever there is room.
+        # The counts go beside the timing plot if there is only one, and else beside the source.
+        rows[2 if len(self._plots) == 1 else 3].append(self._counts)
         controls, *panels = (ipywidgets.Box(row, layout=wrapping) for row in rows)
         self.children = [controls, self._verdict, *panels]
         self.layout.max_width = "860px"

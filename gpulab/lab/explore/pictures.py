@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from gpulab.display.style import Colour
 
-_MOST_PIXELS = 160  # Along a side.
+_MOST_PIXELS = 160  # An image with a longer side is shrunk.
 _MOST_POINTS = 600
 
 
@@ -54,7 +54,7 @@ def draw_error(ax: Axes, errors: np.ndarray, failing: np.ndarray) -> None:
         ax.set_ylim(0, 1.1 * worst.max() or 1)
         _label(ax, "element", "absolute error")
         return
-    errors = np.where(failing, 0, errors)  # The greys are for those that pass.
+    errors = np.where(failing, 0, errors)  # Failures would swamp the grey scale.
     errors, failing = (x.reshape(-1, x.shape[-1]) for x in (errors, failing))
     worst, bad = (_block_maxima(_block_maxima(x, 0), 1) for x in (errors, failing))
     _image(ax, worst, errors, "Greys", 0, worst.max() or 1)

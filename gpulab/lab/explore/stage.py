@@ -21,7 +21,7 @@ from gpulab.perf.space import Config, Space, per_config
 from gpulab.perf.trial import Outcome, Row, Trials, explain
 from gpulab.runtime.device import Device
 
-PANEL_HEIGHT = 2.2  # Inches, as are the widths.
+PANEL_HEIGHT = 2.2  # This and the widths are in inches.
 _PANEL_WIDTH, _PICTURE_WIDTH, _WHOLE_WIDTH = 2.8, 3.0, 8.6
 _MOST_SOURCES = 4
 _DANGEROUS = ("runaway-loop", "barrier-divergence")
@@ -128,7 +128,7 @@ class Stage:
             )
 
     def _draw_pictures(self, view: View, outcome: Outcome, has_run: bool) -> dict[str, Image]:
-        """A setting that cannot run still gets its picture if that works, for it may show why."""
+        """A setting that cannot run is still drawn if possible, since the picture may show why."""
         images = {}
         has_panels = self.parts & {"result", "error"} and (view.images or not has_run)
         width = _PICTURE_WIDTH if has_panels or len(self.pictures) > 2 else _WHOLE_WIDTH / 2
@@ -165,6 +165,6 @@ def _panel(draw: Callable[[Axes], None]) -> Image:
     figure = Plot((_PANEL_WIDTH, PANEL_HEIGHT))
     ax = figure.add_axes((0.2, 0.16, 0.58, 0.73))
     draw(ax)
-    if not ax.images:  # A line has no colour bar, but longer numbers.
+    if not ax.images:  # A line plot needs no room for a colour bar, but more for its tick labels.
         ax.set_position((0.25, 0.16, 0.7, 0.73))
     return Image.of(figure)

@@ -26,7 +26,7 @@ class TimingPlot:
         self._sweep, self._live, self._chart = sweep, live, chart
         self._state: tuple = ()
         self._backgrounds: list[_Background] = []
-        self._positions: dict[int, Any] = {}  # Of the axes, by the lines in their title.
+        self._positions: dict[int, Any] = {}  # Where the axes go, by their title's line count.
         self._note: Image | None = None
 
     def image(self, current: Config) -> Image:

@@ -7,7 +7,6 @@ import pytest
 import gpulab as gl
 from gpulab.benchmarks import cases, kernels
 from gpulab.cli import main
-from gpulab.lessons import record
 from gpulab.perf import stopwatch
 
 
@@ -52,15 +51,3 @@ def test_a_wrong_result_is_never_timed(peers, error):
 def test_mistakes_are_refused_before_any_work(arguments, words, capsys):
     assert main(["bench", *arguments]) == 1
     assert words in capsys.readouterr().err
-
-
-def test_recording_one_sweep(tmp_path):
-    assert main(["bench", "--quick", "--record", str(tmp_path / "new"), "workgroup_size"]) == 0
-    assert gl.load_sweep(tmp_path / "new" / "workgroup_size.json").device == gl.device().name
-
-
-@pytest.mark.parametrize("name", record.SWEEPS)
-def test_each_recording_ships_and_comes_from_a_real_gpu(name):
-    sweep = gl.load_sweep(name)
-    assert not sweep.best.timing.is_software
-    assert sweep.date and sweep.shader_hash
