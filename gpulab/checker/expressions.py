@@ -29,8 +29,8 @@ from gpulab.wgsl.types import TypeNames
 
 MAX_LOCAL_BYTES = 32 * 1024
 
-# What each name in reach stands for: a value, a pointer or, for a `var`, a place.
-Scope = dict[str, Any]
+# What each declaration of one call stands for: a value, a pointer or, for a `var`, a place.
+Scope = dict[syntax.Declaration, Any]
 
 
 class Evaluator(abc.ABC):
@@ -93,9 +93,7 @@ class Evaluator(abc.ABC):
     def _name(self, node: Name, scope: Scope) -> Any:
         declared = self.names.declarations[node]
         assert isinstance(declared, syntax.Declaration)
-        return (
-            self.module_variable(declared) if self.names.is_global(declared) else scope[node.name]
-        )
+        return self.module_variable(declared) if self.names.is_global(declared) else scope[declared]
 
     def _unary(self, node: syntax.Unary, scope: Scope) -> Any:
         if node.operator == "&":

@@ -54,7 +54,7 @@ class Simulator(Evaluator):
         batch, caller, entered = self.batch, self._frame, self.batch.active
         self._frame = frame = Frame(function, batch.nobody, batch.nobody)
         scope = {
-            parameter.name: self._as_declared(argument, parameter.type, {})
+            parameter: self._as_declared(argument, parameter.type, {})
             for parameter, argument in zip(function.parameters, arguments, strict=True)
         }
         self._statements(function.body, scope)
@@ -63,11 +63,11 @@ class Simulator(Evaluator):
 
     def module_variable(self, declaration: Declaration) -> Any:
         # Declared on first use, since a module's declarations may come in any order.
-        if declaration.name not in self._module_scope:
+        if declaration not in self._module_scope:
             entered, self.batch.active = self.batch.active, self.batch.everyone
-            self._module_scope[declaration.name] = self._create(declaration, {})
+            self._module_scope[declaration] = self._create(declaration, {})
             self.batch.active = entered
-        return self._module_scope[declaration.name]
+        return self._module_scope[declaration]
 
     def _input(self, parameter: Declaration) -> Value:
         """An entry point's parameter: a built-in value, or a struct of them."""
@@ -87,7 +87,7 @@ class Simulator(Evaluator):
         return values.coerce(value, self.resolve(type, scope)) if type else values.concrete(value)
 
     def _declare(self, node: Declaration, scope: Scope) -> None:
-        scope[node.name] = self._create(node, scope)
+        scope[node] = self._create(node, scope)
 
     def _create(self, node: Declaration, scope: Scope) -> Any:
         """What the name that `node` declares will stand for."""
@@ -156,8 +156,8 @@ class Simulator(Evaluator):
                 raise Refusal(_why_refused(statement), statement.line) from error
 
     def _block(self, block: syntax.Block, scope: Scope) -> None:
-        self.meter.spend(1 + len(scope) // 256)
-        self._statements(block, dict(scope))
+        self.meter.spend(1)
+        self._statements(block, scope)
 
     def _assign(self, node: syntax.Assign, scope: Scope) -> None:
         place = self.locate(node.target, scope)
@@ -203,7 +203,7 @@ class Simulator(Evaluator):
         while batch.active:
             self._check_runaway(node, turns, self.meter.steps - start)
             before = batch.active.count
-            self._turn(node, dict(scope))
+            self._turn(node, scope)
             turns += 1
             if self._program.contends and batch.active.count < before:
                 # Lanes that contend for a compare-exchange win one at a time. That is progress.
@@ -215,7 +215,7 @@ class Simulator(Evaluator):
 
     def _turn(self, node: syntax.Loop, scope: Scope) -> None:
         batch, frame = self.batch, self._frame
-        self.meter.spend(2 + len(scope) // 256)
+        self.meter.spend(2)
         if node.condition:
             batch.active = batch.active.where(self.evaluate(node.condition, scope))
         frame.continued = batch.nobody

@@ -5,9 +5,7 @@ reused tensor or in a pooled buffer. So memory that holds nothing yet is marked 
 a launch gets it, and memory that holds something is copied first and put back afterwards.
 """
 
-import re
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,7 +16,7 @@ from gpulab.runtime.arguments import array_of
 from gpulab.runtime.array import Array, Storage
 from gpulab.runtime.launch import Launch
 from gpulab.runtime.transfer import copy, download, write
-from gpulab.wgsl.declarations import strip_comments
+from gpulab.wgsl.usage import may_read
 
 # Storages that were empty before a trial, with the version that it left them at.
 _left_by_trials: WeakKeyDictionary[Storage, int] = WeakKeyDictionary()
@@ -57,7 +55,7 @@ class Guard:
             array = launch.arrays[buffer.name]
             if not array.size or array.storage in self._found:
                 continue
-            is_output = buffer.writable and not _reads(launch.source.text, buffer.name)
+            is_output = buffer.writable and not may_read(launch.source.text, buffer.name)
             is_leftover = _left_by_trials.get(array.storage) == array.storage.version
             if buffer.writable and (array.storage.version == 0 or (is_leftover and is_output)):
                 self._found[array.storage] = _Found(array.dtype, array.storage.version, None)
@@ -119,13 +117,3 @@ def _whole(storage: Storage, dtype: np.dtype) -> Array:
 
 def _mark(array: Array) -> None:
     write(array, unwritten(array.size, array.dtype))
-
-
-@lru_cache(maxsize=256)
-def _reads(source: str, name: str) -> bool:
-    """Whether WGSL may read a buffer: it names it other than to declare, measure or assign it."""
-    harmless = (
-        rf"\bvar\s*<[^>]*>\s*{name}\b|\barrayLength\s*\(\s*&\s*{name}\b"
-        rf"|(?<=[;{{}}])\s*{name}\b(?=[^;=]*(?<![-+*/%&|^<>!])=(?!=))"
-    )
-    return bool(re.search(rf"(?<![\w.]){name}\b", re.sub(harmless, " ", strip_comments(source))))

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import re
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +14,7 @@ from gpulab.runtime.device import Device, device
 from gpulab.runtime.launch import Launch, handler
 from gpulab.runtime.pipeline import Program, compiled
 from gpulab.wgsl import template
-from gpulab.wgsl.declarations import override_names, strip_comments
+from gpulab.wgsl.declarations import declare_scalar, entry_points, override_names
 from gpulab.wgsl.template import Source
 
 
@@ -37,12 +36,11 @@ class Kernel:
         self.template = source.removeprefix("\ufeff")
         self.entry_point, self.config = entry_point, config
         self._source = template.render(self.template, config)
-        if "scalar" in config:
-            self._source = _declare_scalar(self._source, config["scalar"])
+        if (scalar := config.get("scalar")) in ("f32", "f16", "i32", "u32"):
+            self._source = replace(self._source, text=declare_scalar(self._source.text, scalar))
         self._constants = _override_values(self._source, config)
         self._key = tuple(sorted(self._constants.items()))
-        entry = re.search(r"@compute\b[^{]*?\bfn\s+(\w+)", self._source.text)
-        self.name = entry_point or (entry[1] if entry else "kernel")
+        self.name = entry_point or next(iter(entry_points(self._source.text)), "kernel")
 
     @classmethod
     def from_file(cls, path: str | Path, /, **config: Any) -> "Kernel":
@@ -107,19 +105,6 @@ def builtin(path: str, /, name: str | None = None, **config: Any) -> Kernel:
     kernel = Kernel(template.shipped(f"{path}.wgsl"), **config)
     kernel.name = name or path
     return kernel
-
-
-def _declare_scalar(source: Source, scalar: Any) -> Source:
-    """Add the alias at the end and `enable` on the first line, so that no line moves."""
-    code, text = strip_comments(source.text), source.text
-    if scalar not in ("f32", "f16", "i32", "u32"):
-        return source  # An ordinary template value that happens to have this name.
-    uses_halves = scalar == "f16" or re.search(r"\bf16\b", code)
-    if uses_halves and not re.search(r"\benable\b[^;]*\bf16\b", code):
-        text = "enable f16; " + text
-    if not re.search(r"\b(alias|const|override)\s+scalar\b", code):
-        text += f"alias scalar = {scalar};\n"
-    return replace(source, text=text)
 
 
 def _override_values(source: Source, config: dict[str, Any]) -> dict[str, float]:

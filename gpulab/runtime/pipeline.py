@@ -5,7 +5,6 @@ point and the override constants. A name is no part of it, so an edited kernel n
 """
 
 import math
-import re
 import threading
 from collections import OrderedDict
 from functools import cached_property
@@ -17,10 +16,12 @@ from gpulab.errors import LimitError, ShaderError
 from gpulab.runtime.commands import UNIFORM_BYTES, Group, Pipeline
 from gpulab.runtime.device import Device
 from gpulab.runtime.uniforms import Packer
-from gpulab.wgsl.declarations import strip_comments
+from gpulab.wgsl.declarations import enabled, strip_comments, without_extension
 from gpulab.wgsl.diagnostics import check_characters, explain
 from gpulab.wgsl.interface import Interface, reflect
+from gpulab.wgsl.nesting import check_nesting
 from gpulab.wgsl.template import Source
+from gpulab.wgsl.usage import uses_subgroups
 
 Constants = tuple[tuple[str, float], ...]
 
@@ -127,20 +128,18 @@ def clear_cache() -> None:
 
 def _validate(device: Device, source: Source) -> wgpu.GPUShaderModule:
     # Browsers need `enable subgroups;` and wgpu rejects it. Comments go too, whatever they hold.
-    code = strip_comments(source.text)
-    code = re.sub(
-        r"\benable\s+subgroups\s*;|(?<=enable )subgroups\s*,|,\s*subgroups(?=;)", "", code
-    )
+    code = without_extension(strip_comments(source.text), "subgroups")
     check_characters(code, source)
+    check_nesting(code, source)
     try:
         with device:
             # wgpu-py takes a source with no "@compute" in it for GLSL.
             return device.gpu.create_shader_module(code=code + "// @compute")
     except wgpu.GPUError as error:
         report = str(error)
-    if re.search(r"\benable\b[^;]*\bf16\b", code):
+    if "f16" in enabled(code):
         device.require("shader-f16", "A kernel with `enable f16`")
-    if re.search(r"\bsubgroup[A-Z]\w*\s*\(|@builtin\(\s*(num_)?subgroup", code):
+    if "subgroup" not in device.features and uses_subgroups(code):
         device.require("subgroup", "A kernel with subgroup operations")
     raise explain(report, source)
 

@@ -5,7 +5,7 @@ Every kernel passes through these, which are quick and never parse a function's 
 1. `template.py` fills in the source, and remembers where each line came from.
 2. `declarations.py` reads the top-level declarations, with `constants.py` to work out sizes.
 3. `layout.py` places types in memory, and `interface.py` says what a kernel asks of its caller.
-4. `diagnostics.py` restates the compiler's complaints.
+4. `nesting.py` refuses what would crash the compiler, and `diagnostics.py` restates its complaints.
 
 The checker and the analyses read the whole tree:
 

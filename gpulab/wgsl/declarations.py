@@ -22,6 +22,8 @@ from gpulab.wgsl.layout import (
 
 _COMMENT = re.compile(r"//.*|/\*")
 _IN_COMMENT = re.compile(r"/\*|\*/")
+_ENABLE = re.compile(r"\benable\s+(\w+(?:\s*,\s*\w+)*)[\s,]*;")
+_NAME = re.compile(r"(?<![.\w])\w+")
 _DECLARATION = re.compile(
     r"(?:var\s*<(?P<space>[^>]*)>|(?P<kind>var|const|override|alias|struct|fn)\b)"
     r"\s*(?P<name>\w+)(?P<rest>.*)",
@@ -58,6 +60,35 @@ def override_names(text: str) -> set[str]:
     return set(re.findall(r"\boverride\s+(\w+)", strip_comments(text)))
 
 
+def enabled(code: str) -> set[str]:
+    """The extensions that the `enable` directives name, in code that has no comments."""
+    return {name for listed in _ENABLE.findall(code) for name in _split(listed)}
+
+
+def without_extension(code: str, extension: str) -> str:
+    """The code with `extension` taken out of its `enable` directives, and no line moved."""
+
+    def others(directive: re.Match[str]) -> str:
+        kept = [f"enable {name};" for name in _split(directive[1]) if name != extension]
+        return " ".join(kept) + "\n" * directive[0].count("\n")
+
+    return _ENABLE.sub(others, code)
+
+
+def declare_scalar(text: str, scalar: str) -> str:
+    """Add `alias scalar` at the end and any `enable f16` on the first line, so no line moves."""
+    code = strip_comments(text)
+    if (scalar == "f16" or "f16" in _NAME.findall(code)) and "f16" not in enabled(code):
+        text = "enable f16; " + text
+    is_declared = "scalar" in Outline(code, {}).declarations
+    return text if is_declared else text + f"alias scalar = {scalar};\n"
+
+
+def entry_points(text: str) -> list[str]:
+    """The names of the `@compute` functions."""
+    return Outline(text, {}).entry_points
+
+
 class OutlineItem(NamedTuple):
     """In `@binding(0) var<storage, read> x: array<f32>`, the `rest` is `: array<f32>`."""
 
@@ -84,12 +115,16 @@ class Outline:
                     match["kind"] or "var", attributes, space, access, match["rest"]
                 )
 
+    @property
+    def entry_points(self) -> list[str]:
+        return [name for name, item in self.declarations.items() if "compute" in item.attributes]
+
     def reachable(self, entry_point: str) -> set[str]:
         """The names that an entry point mentions, itself or through the functions it calls."""
         seen, pending = set(), {entry_point}
         while pending:
             seen.add(name := pending.pop())
-            mentioned = re.findall(r"(?<![.\w])\w+", self.declarations[name].rest)
+            mentioned = _NAME.findall(self.declarations[name].rest)
             pending |= (self.declarations.keys() & mentioned) - seen
         return seen
 

@@ -58,9 +58,7 @@ class Interface:
 def reflect(text: str, entry_point: str | None, overrides: Mapping[str, float]) -> Interface:
     """The interface of `entry_point`, or of the only one there is."""
     outline = Outline(text, overrides)
-    entries = [
-        name for name, found in outline.declarations.items() if "compute" in found.attributes
-    ]
+    entries = outline.entry_points
     entry_point = _chosen(entry_point, entries)
     used = outline.reachable(entry_point)
 

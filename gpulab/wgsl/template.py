@@ -8,8 +8,9 @@
 import re
 import traceback
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import jinja2
@@ -20,6 +21,7 @@ from jinja2.lexer import Token, TokenStream
 from gpulab.errors import Error, LimitError, ShaderError
 from gpulab.files import read_text
 from gpulab.paths import SHADERS
+from gpulab.wgsl.declarations import replace_comments
 
 
 class Origin(NamedTuple):
@@ -65,7 +67,7 @@ def _without_marks(marked: str, template: str) -> Source:
     """Take off the marks that `_MarkLines` added, and keep what they said."""
     place: tuple[str | None, int] = (None, 1)
     text, places = [], []
-    for line in reversed(marked.split("\n")[:-1]):  # A line with no mark shares the next one's.
+    for line in reversed(marked.split("\n")[:-1]):  # An unmarked line is part of the next.
         if marks := _MARK.findall(line):
             place = (marks[-1][0] or None, int(marks[-1][1]))
         text.append(_MARK.sub("", line) + "\n")
@@ -76,8 +78,7 @@ def _without_marks(marked: str, template: str) -> Source:
 @lru_cache(maxsize=256)
 def variables(template: str) -> frozenset[str]:
     """The names that a template, and the files it includes, can be given."""
-    _compile(template)
-    tree = _environment.parse(template)
+    tree = _parse(template)
     names = jinja2.meta.find_undeclared_variables(tree)
     for file in jinja2.meta.find_referenced_templates(tree):
         names |= variables(shipped(file)) if file else set()
@@ -97,14 +98,46 @@ def shipped(name: str) -> str:
 
 
 def _origin(template: str, file: str | None, line: int) -> Origin:
-    lines = re.split(r"\r\n?|\n", shipped(file) if file else template)
+    lines = _lines(shipped(file) if file else template)
     return Origin(file, line, lines[min(line, len(lines)) - 1])
+
+
+@lru_cache(maxsize=64)
+def _lines(template: str) -> list[str]:
+    return re.split(r"\r\n?|\n", template)
 
 
 @lru_cache(maxsize=256)
 def _compile(template: str) -> jinja2.Template:
+    with _explaining_syntax(template):
+        return _environment.from_string(_parse(template))
+
+
+def _parse(template: str) -> jinja2.nodes.Template:
+    """Tags work in comments too. But a comment such as `// {{1, 2}, {3, 4}}` is only text."""
+    text = template if template.endswith("\n") else template + "\n"
+    with _explaining_syntax(template):
+        try:
+            return _environment.parse(text)
+        except jinja2.TemplateSyntaxError:
+            return _environment.parse(replace_comments(text, partial(_TAG.sub, _tag_or_text)))
+
+
+def _tag_or_text(tag: re.Match[str]) -> str:
+    """Keep a well-formed tag, and quote the braces of anything else."""
+    if tag["statement"]:  # One statement alone, such as an `if`, would not parse.
+        return tag[0]
+    if not tag["unclosed"]:
+        with suppress(jinja2.TemplateSyntaxError):
+            _environment.parse(tag[0])
+            return tag[0]
+    return tag[0].replace("{", "{{ '{' }}")
+
+
+@contextmanager
+def _explaining_syntax(template: str) -> Iterator[None]:
     try:
-        return _environment.from_string(template if template.endswith("\n") else template + "\n")
+        yield
     except jinja2.TemplateSyntaxError as error:
         origin = _origin(template, None, error.lineno)
         problem = f"The template is malformed: {error.message}"
@@ -115,6 +148,7 @@ def _compile(template: str) -> jinja2.Template:
         raise ShaderError("The template is nested too deeply. Does it have a stray {{?") from None
 
 
+_TAG = re.compile(r"(?P<statement>\{%.*?%\})|\{\{.*?\}\}|\{#.*?#\}|(?P<unclosed>\{+[{%#])")
 _MARK = re.compile(r"\0([^\0]*):(\d+)\0")
 
 

@@ -12,11 +12,11 @@ _SUBGROUP_VALUES = {"num_subgroups", "subgroup_id", "subgroup_invocation_id", "s
 
 def may_read(text: str, variable: str) -> bool:
     """Whether a global is named other than to store to it or measure it. In doubt, it is."""
-    unread = _never_read(text)
-    return variable not in unread
+    return variable not in _never_read(text)
 
 
-def builtins_used(text: str) -> set[str]:
+@functools.lru_cache(maxsize=64)
+def builtins_used(text: str) -> frozenset[str]:
     """The functions called that the source does not declare, and its `@builtin` values."""
     names, nodes = _nodes(text)
     used = set()
@@ -25,7 +25,7 @@ def builtins_used(text: str) -> set[str]:
             used.add(node.callee.name)
         elif isinstance(node, s.Declaration):
             used.update(map(s.spell, node.attributes.get("builtin", [])))
-    return used
+    return frozenset(used)
 
 
 def uses_subgroups(text: str) -> bool:

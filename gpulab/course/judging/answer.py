@@ -12,6 +12,7 @@ from gpulab.rounding import ceil_div
 from gpulab.runtime.device import BASE_LIMITS
 from gpulab.runtime.kernel import Kernel
 from gpulab.runtime.pipeline import Program
+from gpulab.wgsl import usage
 from gpulab.wgsl.declarations import strip_comments
 from gpulab.wgsl.diagnostics import check_characters
 from gpulab.wgsl.interface import Interface
@@ -36,7 +37,7 @@ def plain(source: str) -> str:
             problem = "An answer is plain WGSL, which has no `#`. A comment starts with `//`."
             raise error_at(Origin(None, number, text.split("\n")[number - 1]), problem)
     text = re.sub(r"\{(?=[{%#])", "{ ", text)
-    return re.sub(r"(?m)^([^\S\n]*)#", r"\1. #", text)  # By now these are inside /* comments */.
+    return re.sub(r"(?m)^([^\S\n]*)#", r"\1. #", text)  # Any `#` left is in a /* comment */.
 
 
 def is_untouched(problem: Problem, source: str) -> bool:
@@ -64,8 +65,7 @@ class Answer(Kernel):
     @property
     def uses_subgroups(self) -> bool:
         """Whether its results could depend on the size of a subgroup."""
-        pattern = r"\b(subgroup|quad)[A-Z]\w*\s*\(|@\s*builtin\s*\(\s*(num_)?subgroup"
-        return re.search(pattern, strip_comments(self.source)) is not None
+        return usage.uses_subgroups(self.source)
 
     def validate(self) -> None:
         """Raise unless it compiles, fits every WebGPU device, and keeps the exercise's buffers."""

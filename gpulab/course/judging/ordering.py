@@ -5,14 +5,14 @@ it while other threads may be adding to it gives a result that depends on timing
 that runs in lock step always has the lucky timing.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpulab.checker import Finding
 from gpulab.checker.record import Access, LaunchRecord
-from gpulab.wgsl.declarations import strip_comments
+from gpulab.wgsl.builtins import COMPARE_EXCHANGE
+from gpulab.wgsl.usage import builtins_used
 
 
 class _Touch(NamedTuple):
@@ -26,8 +26,8 @@ class _Touch(NamedTuple):
 
 def needs_checking(source: str) -> bool:
     """Whether it stores or loads atomics. A compare-exchange loop may do that at any time."""
-    code = strip_comments(source)
-    return bool(re.search(r"\batomic(Store|Load)\b", code)) and "atomicCompareExchange" not in code
+    used = builtins_used(source)
+    return bool(used & {"atomicStore", "atomicLoad"}) and COMPARE_EXCHANGE not in used
 
 
 def unordered_atomics(launch: LaunchRecord) -> list[Finding]:
