@@ -12,11 +12,16 @@ from matplotlib.patches import Rectangle
 
 from gpulab.display.style import SERIES, Colour, Plot, literal, styled
 
-BLUE, ORANGE = 0, 1  # Places in the palette, for `tint`.
-# Light enough to write on. Inputs are blue and results orange throughout.
-INPUT, RESULT, WEIGHT, IDLE = "#b3ddf5", "#f7d48a", "#a6ddce", Colour.PALE
-
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+
+
+class Fill:
+    """Colours light enough to write on, each with one meaning in every diagram."""
+
+    INPUT = "#b3ddf5"
+    RESULT = "#f7d48a"
+    WEIGHT = "#a6ddce"
+    IDLE = Colour.PALE
 
 
 @styled()
@@ -102,9 +107,10 @@ def legend(ax: Axes, key: Mapping[str, str], **place: Any) -> None:
     ax.legend(handles=handles, fontsize=7.5, borderaxespad=0.3, **tight, **place)
 
 
-def tint(number: int | np.integer, strength: float = 0.45) -> str:
-    """The palette's colours in turn, pale enough to write on. Red is kept for faults."""
-    red, green, blue = 1 - strength * (1 - np.array(to_rgb(SERIES[number % 5])))
+def tint(colour: str | int | np.integer, strength: float = 0.45) -> str:
+    """A colour made pale enough to write on. Numbers take the palette's in turn, but for red."""
+    pure = to_rgb(colour if isinstance(colour, str) else SERIES[colour % 5])
+    red, green, blue = 1 - strength * (1 - np.array(pure))
     return to_hex((red, green, blue))
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from gpulab.checker.batch import WARP
 from gpulab.checker.traffic import BANKS, SECTOR_FLOATS
 from gpulab.core.tensor import Tensor
-from gpulab.display.diagram import BLUE, ORANGE, arrow, bare_ticks, canvas, cells, grid, tint, write
+from gpulab.display.diagram import arrow, bare_ticks, canvas, cells, grid, tint, write
 from gpulab.display.style import Colour, Plot, styled
 from gpulab.lessons.shared_sweeps import checked_on_device, folded, square_noise
 from gpulab.perf.sweep import Sweep
@@ -45,7 +45,7 @@ def _draw_fetched(ax: Axes, indices: np.ndarray, rows: int, cols: int, title: st
     memory = np.zeros((rows * cols // SECTOR_FLOATS, SECTOR_FLOATS))
     memory[sectors] = 1
     memory.flat[indices] = 2
-    _memory_map(ax, memory.reshape(rows, cols), tint(ORANGE, 0.6), SECTOR_FLOATS)
+    _memory_map(ax, memory.reshape(rows, cols), tint(Colour.ORANGE, 0.6), SECTOR_FLOATS)
     ax.vlines(np.arange(cols) - 0.5, -0.5, rows - 0.5, "white", lw=0.3)
     used = np.unique(indices).size / (sectors.size * SECTOR_FLOATS)
     ax.set_title(f"{title}: {sectors.size} sectors, {used:.0%} of their floats wanted")
@@ -78,7 +78,7 @@ def draw_banks(ax: Axes, tile: int, padding: int) -> None:
     memory = np.zeros(max(math.ceil(tile * length / BANKS), 8) * BANKS)
     memory[: tile * length].reshape(tile, length)[:, :tile] = 1
     memory[_column_reads(tile, padding)] = 2
-    _memory_map(ax, memory.reshape(-1, BANKS), tint(BLUE, 0.25), 1)
+    _memory_map(ax, memory.reshape(-1, BANKS), tint(Colour.BLUE, 0.25), 1)
     ax.set_title("The tile in memory, and what one warp reads (dark)")
     ax.set(xlabel="bank", ylabel="line of 32 floats")
     bare_ticks(ax, [0, 8, 16, 24, 31], range(0, memory.size // BANKS, 8))

@@ -11,18 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from gpulab.core.creation import empty, tensor
 from gpulab.core.functions import conv2d
 from gpulab.core.tensor import Tensor
-from gpulab.display.diagram import (
-    IDLE,
-    INPUT,
-    RESULT,
-    WEIGHT,
-    arrow,
-    box,
-    canvas,
-    fit,
-    matrix,
-    write,
-)
+from gpulab.display.diagram import Fill, arrow, box, canvas, fit, matrix, write
 from gpulab.display.style import Colour
 from gpulab.lessons.shared_sweeps import CHECKED_ROWS, host_noise, lesson_sweep
 from gpulab.perf.sweep import Sweep
@@ -37,12 +26,12 @@ def plot_sliding(signal: Sequence[int], weights: Sequence[int]) -> Figure:
         reach = dilation * (len(weights) - 1) + 1
         outputs = sliding_window_view(signal, reach)[::stride, ::dilation] @ weights
         taps = stride + dilation * np.arange(len(weights))
-        under, made = np.full((1, len(signal)), IDLE), np.full((1, outputs.size), IDLE)
-        under[0, taps], made[0, 1] = INPUT, RESULT
+        under, made = np.full((1, len(signal)), Fill.IDLE), np.full((1, outputs.size), Fill.IDLE)
+        under[0, taps], made[0, 1] = Fill.INPUT, Fill.RESULT
         matrix(ax, 0, 0, under, signal)
         matrix(ax, 0, 3.6, made, outputs)
         for tap, weight in zip(taps, weights, strict=True):
-            box(ax, tap + 0.05, 1.2, 0.9, 1, WEIGHT, f"×{weight}")
+            box(ax, tap + 0.05, 1.2, 0.9, 1, Fill.WEIGHT, f"×{weight}")
             arrow(ax, (tap + 0.5, 2.2), (1.5, 3.6), "-")
         for y, name in ((0.5, "x"), (1.7, "w"), (4.1, "y")):
             write(ax, -0.5, y, name)
@@ -55,8 +44,8 @@ def draw_taps(ax: Axes, weights: np.ndarray, stride: int, dilation: int) -> None
     """A filter at its first place on an image, and a dot where each later place begins."""
     taps = dilation * np.arange(len(weights))
     side = max(10, taps[-1] + 2)
-    colours, labels = np.full((side, side), IDLE), np.full((side, side), "", object)
-    colours[np.ix_(taps, taps)] = WEIGHT
+    colours, labels = np.full((side, side), Fill.IDLE), np.full((side, side), "", object)
+    colours[np.ix_(taps, taps)] = Fill.WEIGHT
     labels[np.ix_(taps, taps)] = [[f"{w:.1g}".replace("0.", ".") for w in row] for row in weights]
     matrix(ax, 0, 0, colours, labels)
     corners = np.arange(0, side - taps[-1], stride)
@@ -70,9 +59,9 @@ def plot_unfolding() -> Figure:
     figure, (ax,) = canvas(7.4, 3.2)
     image = np.array(list("abcdefghijklmnop")).reshape(4, 4)
     patches = sliding_window_view(image, (3, 3)).reshape(4, 9).T
-    pixels, a, b, c = (np.full(shape, IDLE) for shape in ((4, 4), (2, 9), (9, 4), (2, 4)))
-    pixels[:3, 1:] = b[:, 1] = INPUT
-    a[0], c[0, 1] = WEIGHT, RESULT
+    pixels, a, b, c = (np.full(shape, Fill.IDLE) for shape in ((4, 4), (2, 9), (9, 4), (2, 4)))
+    pixels[:3, 1:] = b[:, 1] = Fill.INPUT
+    a[0], c[0, 1] = Fill.WEIGHT, Fill.RESULT
     for x, y, colours, labels in ((-9, -7, pixels, image), (0, -9.5, b, patches)):
         matrix(ax, x, y, colours, labels)
     matrix(ax, -9.5, 0, a)
@@ -92,9 +81,9 @@ def plot_scatter_and_gather() -> Figure:
     figure, axes = canvas(8, 1.7, 2)
     titles = "Scatter: a thread for each window", "Gather: a thread for each pixel"
     for ax, title, scatters in zip(axes, titles, (True, False), strict=True):
-        matrix(ax, 0, 2.4, np.full((1, 7), IDLE if scatters else RESULT))
+        matrix(ax, 0, 2.4, np.full((1, 7), Fill.IDLE if scatters else Fill.RESULT))
         for window in range(3):
-            box(ax, 2 * window + 1, 0, 1, 1, RESULT if scatters else IDLE)
+            box(ax, 2 * window + 1, 0, 1, 1, Fill.RESULT if scatters else Fill.IDLE)
             for pixel in range(2 * window, 2 * window + 3):
                 arrow(ax, (2 * window + 1.5, 1), (pixel + 0.5, 2.4))
         for pixel in (2, 4):

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from gpulab.core.creation import tensor
 from gpulab.core.functions import matmul
 from gpulab.core.tensor import Tensor
-from gpulab.display.diagram import INPUT, RESULT, box, canvas, colour_key, time_axis, write
+from gpulab.display.diagram import Fill, box, canvas, colour_key, time_axis, write
 from gpulab.lessons.shared_pictures import draw_product
 from gpulab.lessons.shared_sweeps import CHECKED_ROWS, host_noise, lesson_sweep, matmul_sweep
 from gpulab.perf.sweep import Sweep
@@ -19,12 +19,16 @@ from gpulab.words import counted
 def draw_outer_product(ax: Axes, thread_tile: int) -> None:
     """What one thread reads for one k, and the products that it makes of them."""
     side = thread_tile
-    a, b, c = np.full((side, 1), INPUT), np.full((1, side), INPUT), np.full((side, side), RESULT)
+    a, b, c = (
+        np.full((side, 1), Fill.INPUT),
+        np.full((1, side), Fill.INPUT),
+        np.full((side, side), Fill.RESULT),
+    )
     draw_product(ax, a, b, c, ("", "", ""))
     for i in range(side):
         write(ax, -1, i + 0.5, f"a{i}", size=7)
         write(ax, i + 0.5, -1, f"b{i}", size=7)
-    colour_key(ax, {"read from the tiles": INPUT, "a thread's sums": RESULT}, below=True)
+    colour_key(ax, {"read from the tiles": Fill.INPUT, "a thread's sums": Fill.RESULT}, below=True)
     ax.set_title(f"{2 * side} reads for {counted(side**2, 'multiply-add')}")
     ax.set(xlim=(-1.6, max(side, 8)), ylim=(max(side, 8), -1.6), aspect="equal")
     ax.set_axis_off()
@@ -36,8 +40,8 @@ def plot_pipeline(steps: int = 4) -> Figure:
     for top, name, period in ((0, "in turn", 2), (2.6, "pipelined", 1)):
         write(ax, -0.1, top + 0.95, name, ha="right", weight="bold")
         for step in range(steps):
-            box(ax, step * period, top, 0.97, 0.9, INPUT, f"fetch {step}")
-            box(ax, step * period + 1, top + 1, 0.97, 0.9, RESULT, f"multiply {step}")
+            box(ax, step * period, top, 0.97, 0.9, Fill.INPUT, f"fetch {step}")
+            box(ax, step * period + 1, top + 1, 0.97, 0.9, Fill.RESULT, f"multiply {step}")
     time_axis(ax, 2 * steps, 5)
     ax.set(xlim=(-1.1, 2 * steps + 0.1), ylim=(5.8, -0.1))
     return figure

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from gpulab.core.creation import empty, tensor
 from gpulab.core.tensor import Tensor
-from gpulab.display.diagram import IDLE, INPUT, RESULT, canvas, matrix, subplots, write
+from gpulab.display.diagram import Fill, canvas, matrix, subplots, write
 from gpulab.display.style import Colour, styled
 from gpulab.lessons.shared_sweeps import host_noise, lesson_sweep
 from gpulab.perf.sweep import Sweep
@@ -41,11 +41,11 @@ def _plot_rounds(values: Sequence[int], rounds: list[tuple[int, range]]) -> Figu
     """In each round, each of the cells adds the cell that lies `gap` to its right."""
     figure, (ax,) = canvas(7, 0.6 * (len(rounds) + 1))
     row = np.array(values)
-    matrix(ax, 0, 0, np.full((1, row.size), INPUT), row)
+    matrix(ax, 0, 0, np.full((1, row.size), Fill.INPUT), row)
     for number, (gap, cells) in enumerate(rounds, 1):
-        top, colours = 2 * number, np.full((1, row.size), IDLE)
+        top, colours = 2 * number, np.full((1, row.size), Fill.IDLE)
         row[cells] += row[np.add(cells, gap)]
-        colours[0, cells] = RESULT
+        colours[0, cells] = Fill.RESULT
         matrix(ax, 0, top, colours, row)
         for cell in cells:
             ax.plot([cell + 0.5] * 2, [top - 1, top], color=Colour.GREY, lw=0.7)
@@ -61,7 +61,7 @@ def draw_busy_threads(ax: Axes, workgroup_size: int, items: int) -> None:
     folds = [workgroup_size >> step for step in range(1, workgroup_size.bit_length())]
     busy = [workgroup_size] * items + folds
     edges = np.arange(len(busy) + 1)
-    ax.stairs([workgroup_size] * len(busy), edges, fill=True, color=IDLE, label="idle")
+    ax.stairs([workgroup_size] * len(busy), edges, fill=True, color=Fill.IDLE, label="idle")
     ax.stairs(busy[:items], edges[: items + 1], fill=True, color=Colour.SKY, label="loading")
     ax.stairs(folds, edges[items:], fill=True, color=Colour.ORANGE, label="in the tree")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), handlelength=0.8)

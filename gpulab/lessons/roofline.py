@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpulab.core.tensor import Tensor
-from gpulab.display.diagram import BLUE, ORANGE, arrow, canvas, cells, set_title, tint
+from gpulab.display.diagram import arrow, canvas, cells, set_title, tint
 from gpulab.display.style import Colour
 from gpulab.lessons.shared_pictures import draw_time_bars, plot_timelines
 from gpulab.lessons.shared_sweeps import checked_on_device, folded, square_noise
@@ -33,8 +33,8 @@ def plot_fusion(steps: Sequence[str]) -> Figure:
     for ax, kernels in zip(axes, (steps, [", ".join(steps)]), strict=True):
         width = len(steps) / len(kernels)
         lefts = np.arange(len(kernels)) * width
-        cells(ax, [(x + 0.05, 0) for x in lefts], tint(BLUE), kernels, width=width - 0.1)
-        cells(ax, [(0.05, 2)], tint(ORANGE), ["memory"], width=len(steps) - 0.1)
+        cells(ax, [(x + 0.05, 0) for x in lefts], tint(Colour.BLUE), kernels, width=width - 0.1)
+        cells(ax, [(0.05, 2)], tint(Colour.ORANGE), ["memory"], width=len(steps) - 0.1)
         for left in lefts:
             arrow(ax, (left + 0.25, 1.95), (left + 0.25, 1.05))
             arrow(ax, (left + width - 0.25, 1.05), (left + width - 0.25, 1.95))
@@ -46,7 +46,7 @@ def plot_fusion(steps: Sequence[str]) -> Figure:
 
 def draw_limits(ax: Axes, memory: float, arithmetic: float) -> None:
     """The seconds that a kernel's bytes need and that its FLOPs need. The longer is the limit."""
-    colours = [Colour.BLUE, tint(BLUE, 0.25)]
+    colours = [Colour.BLUE, tint(Colour.BLUE, 0.25)]
     is_memory = memory > arithmetic
     draw_time_bars(
         ax, {"bytes": memory, "FLOPs": arithmetic}, colours if is_memory else colours[::-1]

@@ -10,8 +10,6 @@ from matplotlib.figure import Figure
 
 from gpulab.checker import Report
 from gpulab.display.diagram import (
-    BLUE,
-    ORANGE,
     arrow,
     canvas,
     cells,
@@ -51,7 +49,7 @@ def draw_strip(
 def plot_timelines(stories: Mapping[str, tuple[Any, Any]], stopwatch: bool = False) -> Figure:
     """Under each title, the host's spans above the device's: each a start, a length, a label."""
     figure, (ax,) = canvas(7.6, 1.25 * len(stories))
-    colours = {"launch": tint(BLUE), "wait": Colour.PALE, "kernel": tint(ORANGE)}
+    colours = {"launch": tint(Colour.BLUE), "wait": Colour.PALE, "kernel": tint(Colour.ORANGE)}
     for at, (title, (host, device)) in enumerate(stories.items()):
         top = 3.6 * at
         write(ax, 0, top - 0.5, title, ha="left")

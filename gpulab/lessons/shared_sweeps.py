@@ -11,7 +11,6 @@ import numpy as np
 
 from gpulab.core import functions
 from gpulab.core.creation import randn, tensor, zeros
-from gpulab.core.functions import matmul
 from gpulab.core.tensor import Tensor
 from gpulab.errors import DeviceError, LimitError
 from gpulab.perf.space import Space
@@ -19,12 +18,14 @@ from gpulab.perf.sweep import Sweep, sweep
 from gpulab.runtime.device import device
 
 Problem = tuple[Callable[..., Any], Callable[..., Any]]  # What to time, and its NumPy reference.
+
 _EPS = 1e-6
 # Comparing all of a large result takes far longer than timing it, so only its last rows are.
 CHECKED_ROWS = 16
 _RANDOM_VALUES = 1_000_003  # A prime, so that no two rows or blocks hold the same values.
 _SIDE, _QUICK_SIDE = 12288, 96  # Lesson 4's strides must divide the number of elements.
 _GRID_WIDTH = 65536
+
 lesson_sweep = partial(sweep, seconds=0.05, progress=False)
 
 
@@ -99,7 +100,7 @@ def matmul_sweep(side: int, space: dict[str, list], **fixed: Any) -> Sweep:
     left, right = host_noise(2, side, side) - np.float32(0.5)
     a, b = tensor(left), tensor(right)
     return lesson_sweep(
-        lambda **config: matmul(a, b, **config, **fixed)[-CHECKED_ROWS:],
+        lambda **config: functions.matmul(a, b, **config, **fixed)[-CHECKED_ROWS:],
         space,
         left[-CHECKED_ROWS:] @ (right.T if fixed.get("transpose_b") else right),
         flops=2 * side**3,

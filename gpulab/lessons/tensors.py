@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gpulab.core.tensor import Tensor
-from gpulab.display.diagram import BLUE, ORANGE, arrow, canvas, cells, tint, write
+from gpulab.display.diagram import arrow, canvas, cells, tint, write
 from gpulab.display.style import Colour
 from gpulab.lessons.shared_pictures import draw_strip, plot_timelines
 from gpulab.lessons.shared_sweeps import checked_on_device, folded, square_noise
@@ -20,8 +20,22 @@ def plot_two_memories() -> Figure:
     """The host and the device, each with a wide road to its own memory and a narrow one between."""
     figure, (ax,) = canvas(7.2, 2.0)
     sides = [
-        (0, BLUE, "The host: a CPU, running Python", "its memory: NumPy arrays", 0.5, "fast"),
-        (7, ORANGE, "The device: a GPU, running kernels", "its memory: tensors", 2.6, "very fast"),
+        (
+            0,
+            Colour.BLUE,
+            "The host: a CPU, running Python",
+            "its memory: NumPy arrays",
+            0.5,
+            "fast",
+        ),
+        (
+            7,
+            Colour.ORANGE,
+            "The device: a GPU, running kernels",
+            "its memory: tensors",
+            2.6,
+            "very fast",
+        ),
     ]
     for left, colour, processor, memory, road, speed in sides:
         cells(ax, [(left, 0), (left, 2)], tint(colour), [processor, memory], width=4)
@@ -41,7 +55,7 @@ def plot_selections(size: int, selections: Mapping[str, Any]) -> Figure:
     for at, (title, selected) in enumerate(selections.items()):
         order = {int(cell): turn for turn, cell in enumerate(np.ravel(selected))}
         is_run = bool(np.all(np.diff(list(order)) == 1))
-        colour = tint(BLUE if is_run else ORANGE)
+        colour = tint(Colour.BLUE if is_run else Colour.ORANGE)
         colours = [colour if cell in order else Colour.PALE for cell in range(size)]
         verdict = "one unbroken run, so a view" if is_run else "not one run in order, so a copy"
         labels = [order.get(cell, "") for cell in range(size)]
@@ -67,8 +81,8 @@ def draw_pipeline(figure: Figure, cache: str) -> None:
     figure.set_figheight(1.15)
     ax, is_warm = figure.subplots(), cache == "warm"
     steps = ["WGSL source", "validate it", "compile it", "pipeline", "launch"]
-    slow = Colour.PALE if is_warm else tint(ORANGE, 0.8)
-    colours = [tint(BLUE), slow, slow, tint(BLUE), tint(BLUE)]
+    slow = Colour.PALE if is_warm else tint(Colour.ORANGE, 0.8)
+    colours = [tint(Colour.BLUE), slow, slow, tint(Colour.BLUE), tint(Colour.BLUE)]
     cells(ax, [(1.4 * at, 0) for at in range(len(steps))], colours, steps)
     for at in [3] if is_warm else range(4):
         arrow(ax, (1.4 * at + 1.03, 0.5), (1.4 * at + 1.37, 0.5))

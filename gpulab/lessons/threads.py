@@ -9,17 +9,7 @@ from matplotlib.figure import Figure
 
 from gpulab.core.creation import arange
 from gpulab.core.tensor import Tensor
-from gpulab.display.diagram import (
-    ORANGE,
-    arrow,
-    bare_ticks,
-    canvas,
-    cells,
-    grid,
-    set_title,
-    tint,
-    write,
-)
+from gpulab.display.diagram import arrow, bare_ticks, canvas, cells, grid, set_title, tint, write
 from gpulab.display.style import Colour
 from gpulab.lessons.shared_sweeps import checked_on_device, square_noise
 from gpulab.perf.sweep import Sweep
@@ -98,7 +88,7 @@ def draw_workgroups(ax: Axes, shape: tuple[int, int], width: int, height: int) -
     rows, cols = shape
     down, across = math.ceil(rows / height), math.ceil(cols / width)
     bottom, right = down * height, across * width
-    cells(ax, [(0, 0)], tint(ORANGE, 0.7), width=right, height=bottom)
+    cells(ax, [(0, 0)], tint(Colour.ORANGE, 0.7), width=right, height=bottom)
     ax.imshow(landscape(rows, cols), "gray", vmin=0, vmax=1, extent=(0, cols, rows, 0), zorder=2)
     lines: Any = {"color": Colour.BLUE, "lw": 0.3 if width * height < 16 else 1, "zorder": 3}
     ax.hlines(np.arange(down + 1) * height, 0, right, clip_on=False, **lines)

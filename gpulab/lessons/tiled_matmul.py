@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from gpulab.checker.batch import WARP
 from gpulab.checker.traffic import SECTOR_FLOATS
-from gpulab.display.diagram import IDLE, INPUT, arrow, canvas, colour_key, fit
+from gpulab.display.diagram import Fill, arrow, canvas, colour_key, fit
 from gpulab.display.style import Colour
 from gpulab.lessons.shared_pictures import draw_product
 from gpulab.lessons.shared_sweeps import matmul_sweep
@@ -20,7 +20,7 @@ def plot_row_and_column() -> Figure:
     """One element of a matrix product, with the row and the column that make it."""
     figure, (ax,) = canvas(3.8, 3)
     m, n, k = 5, 7, 4
-    a, b, c = (np.full(shape, IDLE) for shape in ((m, k), (k, n), (m, n)))
+    a, b, c = (np.full(shape, Fill.IDLE) for shape in ((m, k), (k, n), (m, n)))
     a[2], b[:, 3], c[2, 3] = Colour.SKY, Colour.SKY, Colour.ORANGE
     draw_product(ax, a, b, c, ("A: m × k", "B: k × n", "C: m × n"))
     arrow(ax, (-0.5, 2.5), (3, 2.5))
@@ -36,14 +36,14 @@ def draw_warp_loads(ax: Axes, kernel: str, workgroup_size: tuple[int, int]) -> N
     along_y = min(y, WARP // along_x)
     rows, columns = (along_x, along_y) if kernel == "naive" else (along_y, along_x)
     sectors = math.ceil(columns / SECTOR_FLOATS)
-    a, b, c = (np.full(shape, IDLE) for shape in ((WARP, 16), (8, WARP), (WARP, WARP)))
-    a[:rows, :SECTOR_FLOATS] = b[2, : sectors * SECTOR_FLOATS] = INPUT
+    a, b, c = (np.full(shape, Fill.IDLE) for shape in ((WARP, 16), (8, WARP), (WARP, WARP)))
+    a[:rows, :SECTOR_FLOATS] = b[2, : sectors * SECTOR_FLOATS] = Fill.INPUT
     a[:rows, 2] = b[2, :columns] = Colour.BLUE
     c[:rows, :columns] = Colour.ORANGE
     draw_product(ax, a, b, c)
     colour_key(
         ax,
-        {"one warp": Colour.ORANGE, "loaded": Colour.BLUE, "rest of the sector": INPUT},
+        {"one warp": Colour.ORANGE, "loaded": Colour.BLUE, "rest of the sector": Fill.INPUT},
         below=True,
     )
     ax.set_title(f"One turn: {rows} + {sectors} sectors for {rows * columns} threads")
@@ -55,9 +55,9 @@ def plot_tile_walk(tile: int = 4, steps: int = 3) -> Figure:
     figure, axes = canvas(8.4, 2.9, steps)
     side, middle = tile * steps, slice(tile, 2 * tile)
     for step, ax in enumerate(axes):
-        a, b, c = np.full((3, side, side), IDLE)
+        a, b, c = np.full((3, side, side), Fill.IDLE)
         now = slice(step * tile, (step + 1) * tile)
-        a[middle] = b[:, middle] = INPUT
+        a[middle] = b[:, middle] = Fill.INPUT
         a[middle, now] = b[now, middle] = Colour.BLUE
         c[middle, middle] = Colour.ORANGE
         draw_product(ax, a, b, c)
@@ -71,9 +71,9 @@ def plot_two_jobs(tile: int = 4) -> Figure:
     figure, axes = canvas(6, 2.7, 2)
     titles = "Fetch: a thread writes two cells", "Multiply: it reads a row and a column"
     for ax, title, reads in zip(axes, titles, (False, True), strict=True):
-        a, b, c = np.full((3, tile, tile), IDLE)
+        a, b, c = np.full((3, tile, tile), Fill.IDLE)
         if reads:
-            a[1] = b[:, 2] = INPUT
+            a[1] = b[:, 2] = Fill.INPUT
         a[1, 2] = b[1, 2] = Colour.BLUE
         c[1, 2] = Colour.ORANGE
         draw_product(ax, a, b, c, ("tile_a", "tile_b", "the threads"))

@@ -9,17 +9,7 @@ from matplotlib.figure import Figure
 from gpulab.checker.batch import WARP
 from gpulab.core.creation import empty
 from gpulab.core.tensor import Tensor
-from gpulab.display.diagram import (
-    BLUE,
-    arrow,
-    bare_ticks,
-    canvas,
-    cells,
-    grid,
-    set_title,
-    tint,
-    write,
-)
+from gpulab.display.diagram import arrow, bare_ticks, canvas, cells, grid, set_title, tint, write
 from gpulab.display.style import Colour
 from gpulab.lessons.shared_sweeps import checked_on_device
 from gpulab.perf.sweep import Sweep
@@ -30,7 +20,7 @@ def plot_loop_and_launch(n: int = 8) -> Figure:
     """One worker that visits `n` elements in turn, beside `n` threads that take one each."""
     figure, (loop, launch) = canvas(7.2, 2.1, panels=2)
     names = [f"i={i}" for i in range(n)]
-    cells(loop, [(i, i) for i in range(n)], tint(BLUE), names)
+    cells(loop, [(i, i) for i in range(n)], tint(Colour.BLUE), names)
     cells(launch, grid(1, n), [tint(i) for i in range(n)], names)
     set_title(loop, "A loop: one worker, one element after another")
     set_title(launch, "A kernel: a thread for each element")

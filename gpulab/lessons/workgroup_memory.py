@@ -1,7 +1,5 @@
 """Lesson 5: workgroup memory, barriers, and a stencil's halo."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from gpulab.core.creation import empty, tensor
 from gpulab.core.tensor import Tensor
 from gpulab.display.diagram import (
-    IDLE,
-    INPUT,
-    RESULT,
-    WEIGHT,
+    Fill,
     arrow,
     box,
     canvas,
@@ -39,11 +34,11 @@ def plot_memories() -> Figure:
         ax.add_patch(Rectangle((left, 0), 8.4, 4, fill=False, ec=Colour.GREY, ls="--"))
         write(ax, left + 4.2, -0.4, f"workgroup {number}")
         for thread in range(4):
-            box(ax, left + 0.3 + 2 * thread, 0.3, 1.8, 1.2, RESULT, f"thread {thread}")
+            box(ax, left + 0.3 + 2 * thread, 0.3, 1.8, 1.2, Fill.RESULT, f"thread {thread}")
             arrow(ax, (left + 1.2 + 2 * thread, 1.5), (left + 1.2 + 2 * thread, 2.5), "<->")
-        box(ax, left + 0.3, 2.5, 7.8, 1.2, WEIGHT, "var<workgroup>")
+        box(ax, left + 0.3, 2.5, 7.8, 1.2, Fill.WEIGHT, "var<workgroup>")
         arrow(ax, (left + 4.2, 4), (left + 4.2, 5.4), "<->")
-    box(ax, 0, 5.4, 17.4, 1.3, INPUT, "var<storage>")
+    box(ax, 0, 5.4, 17.4, 1.3, Fill.INPUT, "var<storage>")
     for y, note in [
         (0.9, "Registers: one thread's own.\nHundreds of bytes, no wait."),
         (3.1, "Workgroup memory: one team's.\nTens of kilobytes, a short wait."),
@@ -63,10 +58,10 @@ def plot_barrier() -> Figure:
         for warp, start in enumerate(starts):
             reads = all_written if has_barrier else start + 2
             write(ax, -0.2, warp + 0.4, f"warp {warp}", ha="right")
-            box(ax, start, warp, 2, 0.8, RESULT, "writes")
+            box(ax, start, warp, 2, 0.8, Fill.RESULT, "writes")
             if reads > start + 2:
-                box(ax, start + 2, warp, reads - start - 2, 0.8, IDLE, "waits")
-            box(ax, reads, warp, 2.6, 0.8, INPUT, "reads all")
+                box(ax, start + 2, warp, reads - start - 2, 0.8, Fill.IDLE, "waits")
+            box(ax, reads, warp, 2.6, 0.8, Fill.INPUT, "reads all")
             if reads < all_written:
                 write(ax, reads + 2.7, warp + 0.4, "too soon!", ha="left", color=Colour.RED)
         if has_barrier:
@@ -80,54 +75,41 @@ def plot_barrier() -> Figure:
 def draw_halo(ax: Axes, tile: int, halo: int) -> None:
     """The pixels that one workgroup of a stencil loads, and the square that one thread reads."""
     span = tile + 2 * halo
-    colours = np.full((span, span), INPUT)
-    colours[halo:-halo, halo:-halo] = RESULT
+    colours = np.full((span, span), Fill.INPUT)
+    colours[halo:-halo, halo:-halo] = Fill.RESULT
     colours[halo, halo] = Colour.INK
     matrix(ax, 0, 0, colours)
     ax.add_patch(Rectangle((0, 0), 2 * halo + 1, 2 * halo + 1, fill=False, ec=Colour.INK, lw=1.4))
-    colour_key(ax, {"tile": RESULT, "halo": INPUT, "one thread,\nin its square": Colour.INK})
+    colour_key(
+        ax, {"tile": Fill.RESULT, "halo": Fill.INPUT, "one thread,\nin its square": Colour.INK}
+    )
     ax.set_title(f"{span**2:,} loads for {tile**2:,} pixels: {(span / tile) ** 2:.3g} each")
     fit(ax)
 
 
-class _Stencil:
-    """An image, and its brightest pixels by either kernel."""
-
-    def __init__(self, quick: bool) -> None:
-        self.side = side = 40 if quick else 8192
-        self.image = host_noise(side, side)
-        self.x, self.y = tensor(self.image), empty((side, side))
-
-    def run(self, kernel: str, **config: Any) -> Tensor:
-        size = {"rows": self.side, "cols": self.side, "threads": (self.side, self.side)}
-        return builtin(f"lessons/brightest_{kernel}", **config)(self.x, self.y, **size)
-
-    def want(self, halo: int) -> np.ndarray:
-        padded = np.pad(self.image[-CHECKED_ROWS - halo :], ((0, halo), (halo, halo)), "edge")
-        return sliding_window_view(padded, (2 * halo + 1,) * 2).max(axis=(2, 3))
-
-    def sweep(self, fn: Callable[..., Tensor], space: dict[str, list]) -> Sweep:
-        description = f"{self.side}×{self.side} pixels"
-        return lesson_sweep(
-            lambda **config: fn(**config)[-CHECKED_ROWS:],
-            space,
-            self.want,
-            description=description,
-        )
-
-
 def stencil_tiles(quick: bool) -> Sweep:
     """The tiled stencil, by tile and halo."""
-    stencil = _Stencil(quick)
     space = {"tile": [8], "halo": [2]} if quick else {"tile": [4, 8, 16, 32], "halo": [1, 2, 4]}
-    return stencil.sweep(partial(stencil.run, "tiled", barrier=True), space)
+    return _stencils(quick, space)
 
 
 def stencil_kernels(quick: bool) -> Sweep:
     """The stencil with and without workgroup memory."""
-    stencil = _Stencil(quick)
-    settings: dict[str, dict] = {"direct": {}, "tiled": {"tile": 16, "barrier": True}}
-    return stencil.sweep(
-        lambda halo, kernel: stencil.run(kernel, halo=halo, **settings[kernel]),
-        {"halo": [1] if quick else [1, 2, 4], "kernel": [*settings]},
-    )
+    return _stencils(quick, {"halo": [1] if quick else [1, 2, 4], "kernel": ["direct", "tiled"]})
+
+
+def _stencils(quick: bool, space: dict[str, list]) -> Sweep:
+    side = 40 if quick else 8192
+    image = host_noise(side, side)
+    x, y = tensor(image), empty((side, side))
+
+    def brightest(halo: int, tile: int = 16, kernel: str = "tiled") -> Tensor:
+        settings: dict[str, Any] = {"tile": tile, "barrier": True} if kernel == "tiled" else {}
+        launch = builtin(f"lessons/brightest_{kernel}", halo=halo, **settings)
+        return launch(x, y, rows=side, cols=side, threads=(side, side))[-CHECKED_ROWS:]
+
+    def want(halo: int) -> np.ndarray:
+        padded = np.pad(image[-CHECKED_ROWS - halo :], ((0, halo), (halo, halo)), "edge")
+        return sliding_window_view(padded, (2 * halo + 1,) * 2).max(axis=(2, 3))
+
+    return lesson_sweep(brightest, space, want, description=f"{side}×{side} pixels")
