@@ -24,9 +24,8 @@ _PRINT = re.compile(r"(?<![/*])//[ \t]*@print\b")
 _BRACKET_TOKEN = re.compile(r"\b[^\W\d]\w*\s*<(?![<=])|<[<=]|[!=]=|&&|\|\||->|[>()\[\];{:=]")
 
 
-@functools.lru_cache(maxsize=64)
 def parse(text: str) -> syntax.Module:
-    """The declarations of a WGSL module, by name. The tree is cached: never change it."""
+    """The declarations of a WGSL module, by name."""
     if len(text) > MAX_CHARACTERS or text.count("\n") >= MAX_LINES:
         raise Refusal(
             f"the source is longer than the limit of {MAX_CHARACTERS:,} characters and "

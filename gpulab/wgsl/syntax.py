@@ -143,7 +143,7 @@ class Switch(Node):
 
 @dataclass(eq=False)
 class Loop(Node):
-    """Any loop: `condition` is tested before each turn and `break_if` after it.
+    """Any loop: `condition` is tested before each iteration and `break_if` after it.
 
     `for (setup; condition; update) body` is a block of two statements, the setup and the loop.
     That loop's `body` holds the written body as its one statement, and `continuing` the update.

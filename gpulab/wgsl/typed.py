@@ -10,6 +10,8 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from gpulab.errors import ShaderError
 from gpulab.wgsl import constants
 from gpulab.wgsl import syntax as s
@@ -52,6 +54,7 @@ class _ModuleTyper(ExpressionTyper):
         super().__init__(names)
         self._type_names = TypeNames(names.declarations)
         self._begun: set[s.Declaration] = set()
+        self._finished: set[s.Declaration] = set()
         self._constants: dict[s.Node, Any] = {}
 
     def run(self) -> TypedTree:
@@ -64,7 +67,9 @@ class _ModuleTyper(ExpressionTyper):
             for node in sorted(nodes, key=lambda node: not isinstance(node, s.Declaration)):
                 with self._noting_faults():
                     self._check(node, declared)
-        self.tree.faults.sort(key=lambda fault: fault.line or 0)
+        # A wrong type is met again wherever it is used, and counts once.
+        distinct = {fault.node: fault for fault in self.tree.faults}
+        self.tree.faults[:] = sorted(distinct.values(), key=lambda fault: fault.line or 0)
         return self.tree
 
     def declared_type(self, declaration: s.Declaration) -> ExpressionType:
@@ -73,6 +78,9 @@ class _ModuleTyper(ExpressionTyper):
             self._begun.add(declaration)
             with self._noting_faults():
                 self._declare(declaration)
+            self._finished.add(declaration)
+        elif declaration not in self._finished:
+            raise Fault("cycle", f"`{declaration.name}` depends on itself", declaration)
         if declaration not in self.tree.types:
             raise _Untyped
         return self.tree.types[declaration]
@@ -98,6 +106,8 @@ class _ModuleTyper(ExpressionTyper):
         match node:
             case s.Declaration():
                 self.declared_type(node)
+            case s.Alias():
+                self.named_type(node.type)
             case s.Block():
                 for call in (part for part in node.statements if isinstance(part, s.Call)):
                     with self._noting_faults():
@@ -171,10 +181,16 @@ class _ModuleTyper(ExpressionTyper):
     def _size(self, node: s.Node) -> int:
         self.integer(node)
         self._require_stage(node, Stage.OVERRIDE)
-        if self.tree.stages[node] == Stage.CONSTANT:
-            with contextlib.suppress(ShaderError):  # Only plain arithmetic can be worked out.
-                return int(self._constant(node))
-        return UNKNOWN_COUNT
+        if self.tree.stages[node] != Stage.CONSTANT:
+            return UNKNOWN_COUNT
+        try:
+            with np.errstate(all="raise"):
+                size = int(self._constant(node))
+        except ShaderError:  # Only plain arithmetic can be worked out.
+            return UNKNOWN_COUNT
+        if size < 1:
+            raise Fault("size", f"`{spell(node)}` is {size}, but a size must be 1 or more", node)
+        return size
 
     def _constant(self, node: s.Node) -> Any:
         """The value of a constant expression."""

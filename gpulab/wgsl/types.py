@@ -80,7 +80,10 @@ class TypeNames:
 
     def resolve(self, node: Node | None, integer: Callable[[Node], int]) -> Type:
         assert node is not None
-        node = self._declarations.get(node, node) if isinstance(node, Name) else node
+        if isinstance(node, Name) and (declared := self._declarations.get(node)):
+            if not isinstance(declared, Alias | Struct):
+                raise Fault("not-a-type", f"`{node.name}` is not a type", node)
+            node = declared
         if node not in self._known:
             self._known[node] = self._build(node, integer)
         return self._known[node]

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import random
+import re
 import subprocess
 import sys
 
@@ -99,6 +100,10 @@ def test_types_that_the_specification_settles(expression, type, stage):
         ("{ let a = 1.0; } y[0] = a;", "unknown-name", []),
         ("for (var k = 0; k < 2; k += a) { let a = 1; }", "unknown-name", []),
         ("var a: vec3;", "not-a-type", []),
+        ("var a: nothing;", "not-a-type", []),
+        ("var a: array<f32, N - 3>;", "size", []),
+        ("} const a = a + 1; fn other() {", "cycle", []),
+        ("} fn other() -> real { return 1;", "unknown-name", []),
         ("let f = 1;", "redeclared", []),
         ("let a = nothing();", "no-result", []),
         ("var a: array<f32, u>;", "not-constant", []),
@@ -243,6 +248,23 @@ def test_the_solutions_and_the_lesson_shaders():
     assert len(texts) > 40
     for text in texts:
         assert_typed_as_the_compiler_wants(text)
+
+
+def test_damaged_programs_give_faults_and_only_where_the_compiler_objects():
+    body = """var t = array(vec2(1, 2), vec2(i)); let q = &p.tags[1]; *q += min(u, 3) << 2;
+    switch u { case 1, N { v.x = dot(v, m[0]); } default { atomicAdd(&hits, u); } }
+    for (var k = 0u; k < arrayLength(&y); k++) { y[k] = select(f, -f, b && t[0].y > 1); }"""
+    tokens, rng, faulty = re.findall(r"\w+|\s+|.", program(body)), random.Random(0), 0
+    words = [place for place, token in enumerate(tokens) if token.isalnum()]
+    for _ in range(200):
+        damaged = list(tokens)
+        damaged[rng.choice(words)] = tokens[rng.choice(words)]
+        text = "".join(damaged)
+        with contextlib.suppress(s.Refusal):
+            if typed(text).faults:
+                faulty += 1
+                assert not compiles(text), (text, typed(text).faults)
+    assert faulty > 50
 
 
 def test_a_launch_does_not_load_the_parser():
