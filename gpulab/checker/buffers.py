@@ -7,25 +7,25 @@ import numpy as np
 from gpulab.checker.memory import Memory
 from gpulab.errors import ArgumentError
 from gpulab.runtime.array import Array, Storage
-from gpulab.runtime.launch import Launch
-from gpulab.runtime.transfer import Readback, write
+from gpulab.runtime.commands import Dispatch
+from gpulab.runtime.transfer import download_all, write
 from gpulab.wgsl.layout import Type, fitted
 from gpulab.wgsl.syntax import Declaration
 
 # For each allocation that simulated launches have written only in part: its version after the last
 # of them, and a flag for each of its bytes, as in `Memory.written`.
-_partly_written: WeakKeyDictionary[Storage, tuple[int, np.ndarray]] = WeakKeyDictionary()
+PartlyWritten = WeakKeyDictionary[Storage, tuple[int, np.ndarray]]
 
 
 class Buffers:
     """The arguments of one launch, on the host."""
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Dispatch, partly_written: PartlyWritten) -> None:
         self.constants = launch.constants
-        self._launch = launch
+        self._launch, self._partly_written = launch, partly_written
         self._memories: dict[str, Memory] = {}
-        self._flags = {array.storage: _flags(array.storage) for array in launch.arrays.values()}
-        fetched = Readback(list(launch.arrays.values())).result()
+        self._flags = {x.storage: _flags(x.storage, partly_written) for x in launch.arrays.values()}
+        fetched = download_all(list(launch.arrays.values()))
         self._bytes = {
             name: np.frombuffer(data, np.uint8) for name, data in launch.uniforms.items()
         }
@@ -67,16 +67,16 @@ class Buffers:
             write(array, self._bytes[name].view(array.dtype))
             flags = self._flags[array.storage]
             if flags is not None and not flags.all():
-                _partly_written[array.storage] = (array.storage.version, flags)
+                self._partly_written[array.storage] = (array.storage.version, flags)
 
     def _written(self, array: Array) -> np.ndarray | None:
         flags, start = self._flags[array.storage], array.offset * array.dtype.itemsize
         return None if flags is None else flags[start : start + array.nbytes]
 
 
-def _flags(storage: Storage) -> np.ndarray | None:
+def _flags(storage: Storage, partly_written: PartlyWritten) -> np.ndarray | None:
     """What has been written of `storage`. After a write that was not simulated, all may have."""
     if storage.version == 0:
         return np.zeros(storage.nbytes, np.uint8)
-    version, flags = _partly_written.get(storage, (0, np.empty(0)))
+    version, flags = partly_written.get(storage, (0, np.empty(0)))
     return flags.copy() if version == storage.version else None

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpulab.checker.batch import Batch, Grid
 from gpulab.checker.budget import Budget, Meter
-from gpulab.checker.buffers import Buffers
+from gpulab.checker.buffers import Buffers, PartlyWritten
 from gpulab.checker.findings import Finding
 from gpulab.checker.monitor import Journal, Monitor
 from gpulab.checker.program import load
@@ -16,7 +16,8 @@ from gpulab.checker.record import LaunchRecord
 from gpulab.checker.report import Report
 from gpulab.checker.simulator import Simulator, Stopped
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError, ShaderError
-from gpulab.runtime.launch import Launch, diverted
+from gpulab.runtime.commands import Dispatch
+from gpulab.runtime.stream import intercept
 from gpulab.wgsl.syntax import Refusal
 from gpulab.wgsl.template import error_at
 
@@ -59,14 +60,15 @@ def check(
         raise ArgumentTypeError(f"check: budget={budget!r} is not a gpulab.checker.Budget.")
     findings: dict[object, Finding] = {}
     records: list[LaunchRecord] = []
+    partly_written = PartlyWritten()
 
-    def handle(launch: Launch) -> None:
+    def handle(launch: Dispatch) -> None:
         grid = Grid(launch.workgroups, launch.program.interface.workgroup_size)
         records.append(record := LaunchRecord(launch.name, launch.source, grid))
         journal = Journal(record, findings, Meter(launch.name, budget or Budget()), trace)
         try:
             with np.errstate(all="ignore"):  # A GPU overflows and divides by zero in silence.
-                _simulate(launch, journal, int(subgroup_size))
+                _simulate(launch, journal, int(subgroup_size), partly_written)
         except Refusal as refusal:
             problem = f"The checker cannot run {launch.name}: {refusal}."
             if refusal.line is None:
@@ -78,20 +80,21 @@ def check(
                 "nested too deeply. Name some of the parts with `let`."
             ) from None
 
-    with diverted(handle):
-        result = fn()
+    result = intercept(fn, handle, Dispatch)
     return Report(result, list(findings.values()), records)
 
 
-def _simulate(launch: Launch, journal: Journal, subgroup_size: int) -> None:
+def _simulate(
+    launch: Dispatch, journal: Journal, subgroup_size: int, partly_written: PartlyWritten
+) -> None:
     grid, meter = journal.record.grid, journal.meter
     _require_fit(launch, grid)
-    program = load(launch.source.text, launch.entry_point)
+    program = load(launch.source.text, launch.program.interface.entry_point)
     lanes = _CONTENDED_BATCH_LANES if program.contends else _BATCH_LANES
     by_memory = _BATCH_WORKGROUP_BYTES // max(launch.program.interface.workgroup_bytes, 1)
     step = max(min(lanes // grid.group_size, by_memory), 1)
 
-    buffers = Buffers(launch)
+    buffers = Buffers(launch, partly_written)
     try:
         for first in range(0, grid.groups, step):
             batch = Batch(grid, first, min(step, grid.groups - first), subgroup_size)
@@ -105,7 +108,7 @@ def _simulate(launch: Launch, journal: Journal, subgroup_size: int) -> None:
     buffers.write_back()
 
 
-def _require_fit(launch: Launch, grid: Grid) -> None:
+def _require_fit(launch: Dispatch, grid: Grid) -> None:
     if grid.groups * grid.group_size > MAX_INVOCATIONS:
         raise LimitError(
             f"check: {launch.name} has {grid.groups * grid.group_size:,} threads, and the limit is "

@@ -103,7 +103,7 @@ def _advice(current: Device) -> Iterator[str]:
         if list_adapters()[0].is_software and (advice := unreached_gpu()):
             yield advice
     elif current.backend == "OpenGL":
-        yield f"OpenGL has fewer features than Vulkan, and allows one thread. {install_advice()}"
+        yield f"OpenGL has fewer features than Vulkan. {install_advice()}"
     if not any(Path(folder).exists() for folder in jupyter_path("labextensions", "gpulab-wgsl")):
         yield "WGSL cells will not be highlighted. Install gpulab where JupyterLab is installed."
 

@@ -6,13 +6,11 @@ import numpy as np
 
 from gpulab.core.tensor import Tensor, checked, operand
 from gpulab.errors import ArgumentError, ArgumentTypeError, OutOfMemoryError
-from gpulab.ops import elementwise
 from gpulab.ops.checks import as_shape
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device, resolve_device
 from gpulab.runtime.dtypes import as_dtype, host_array
-from gpulab.runtime.launch import Launch, diverted
-from gpulab.runtime.transfer import Readback, upload, write
+from gpulab.runtime.transfer import download_all, filled, upload, write
 from gpulab.wgsl.scalars import UINT32
 
 Place = str | Device
@@ -48,9 +46,7 @@ def full(
 ) -> Tensor:
     """A tensor that holds `value` everywhere. Its type is float32 unless `dtype` says otherwise."""
     number = host_array(operand("full", value), "float32" if dtype is None else dtype)
-    sizes, place = _sizes("full", shape), resolve_device(device)
-    with diverted(Launch.run):  # Making a tensor is no part of what gl.check counts.
-        array = elementwise.full(sizes, number.item(), number.dtype, place)
+    array = filled(_sizes("full", shape), number.item(), number.dtype, resolve_device(device))
     return _leaf(array, requires_grad)
 
 
@@ -114,7 +110,7 @@ def generator(seed: int | None = None) -> np.random.Generator:
 
 def to_numpy(*tensors: Tensor) -> tuple[np.ndarray, ...]:
     """A tuple of the tensors' values as NumPy arrays, with one wait for the GPU instead of many."""
-    return tuple(Readback([checked("to_numpy", x)._array for x in tensors]).result())
+    return tuple(download_all([checked("to_numpy", x)._array for x in tensors]))
 
 
 def _holds_bool(data: Any) -> bool:

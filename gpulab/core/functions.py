@@ -7,13 +7,14 @@ from gpulab.core.tensor import Axis, Tensor, apply, binary, checked, mask, opera
 from gpulab.errors import ArgumentError
 from gpulab.ops.conv import Conv2d
 from gpulab.ops.copy import Concatenate
+from gpulab.ops.cross_entropy import CrossEntropy
 from gpulab.ops.elementwise import Elementwise
 from gpulab.ops.limits import WORKGROUP_SIZE
 from gpulab.ops.matmul import Matmul
 from gpulab.ops.norm import Norm
 from gpulab.ops.pool import Pool2d
 from gpulab.ops.reduce import Reduce
-from gpulab.ops.softmax import CrossEntropy, Softmax
+from gpulab.ops.softmax import Softmax
 
 Sides = int | tuple[int, int]
 

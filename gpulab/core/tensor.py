@@ -20,7 +20,7 @@ from gpulab.ops.reduce import Reduce, argmax
 from gpulab.runtime.array import Array, Shape, common_device
 from gpulab.runtime.device import Device, resolve_device
 from gpulab.runtime.dtypes import as_dtype, host_array
-from gpulab.runtime.transfer import Readback, download, download_indices, upload
+from gpulab.runtime.transfer import download, download_async, upload
 from gpulab.wgsl.scalars import FLOAT32, INT32
 
 Axis = int | tuple[int, ...] | None
@@ -77,7 +77,7 @@ class Tensor:
 
     async def numpy_async(self) -> np.ndarray:
         """As `numpy`, but other tasks run while the GPU finishes."""
-        return (await Readback([self._array]).result_async())[0]
+        return await download_async(self._array)
 
     def item(self) -> Any:
         """The only element, as a Python number."""
@@ -226,15 +226,15 @@ class Tensor:
     def __getitem__(self, key: Any) -> Tensor:
         items = key if isinstance(key, tuple) else (key,)
         result = self
-        for op in ops_for(tuple(map(self._on_host, items)), self.shape):
+        for op in ops_for(tuple(map(self._as_index, items)), self.shape):
             result = result._rearranged(op)
         return result
 
-    def _on_host(self, index: Any) -> Any:
-        """A list or a tensor of indices as a NumPy array. Any other index stays as it is."""
+    def _as_index(self, index: Any) -> Any:
+        """A tensor of indices as its array, and a list as NumPy's. Any other stays as it is."""
         if isinstance(index, Tensor):
             common_device("indexing", [self._array, index._array])
-            return np.asarray(download_indices(index._array), bool if index._is_mask else None)
+            return np.empty(index.shape, bool) if index._is_mask else index._array
         try:
             return np.asarray(index) if isinstance(index, list) else index
         except ValueError:

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError, OutOfRangeError
-from gpulab.runtime.array import Shape
+from gpulab.runtime.array import Array, Shape
+from gpulab.runtime.commands import CheckRange
+from gpulab.runtime.execute import require_in_range
+from gpulab.runtime.stream import issue
 
 
 def whole_number(name: str, argument: str, value: Any, least: int) -> int:
@@ -61,3 +64,13 @@ def broadcast_shapes(name: str, *shapes: Shape) -> Shape:
             f"{name}: the shapes {' and '.join(map(str, shapes))} cannot be broadcast together. "
             "Counting from the last axis, sizes must be equal or 1."
         ) from None
+
+
+def check_range(indices: Array | np.ndarray, allowed: range, complaint: str) -> None:
+    """Raise `complaint`, with the index in its {}, unless every index is in `allowed`."""
+    if isinstance(indices, np.ndarray):
+        require_in_range(indices, allowed, complaint)
+    elif indices.device is None:
+        require_in_range(indices.host_view(), allowed, complaint)
+    elif indices.size:
+        issue(CheckRange(indices, allowed, complaint))

@@ -1,6 +1,5 @@
-"""Indexing: what `x[key]` means, and gathering rows by a list of indices."""
+"""Indexing: what `x[key]` means."""
 
-import math
 import operator
 from typing import Any
 
@@ -8,19 +7,16 @@ import numpy as np
 
 from gpulab.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 from gpulab.ops import strides
-from gpulab.ops.base import Op, on_cpu
+from gpulab.ops.base import Op
 from gpulab.ops.copy import Slice, Transpose
-from gpulab.ops.limits import WORKGROUP_SIZE, grid, row_ranges
+from gpulab.ops.gather import Gather, check_index
 from gpulab.runtime.array import Array, Shape
-from gpulab.runtime.kernel import builtin
-from gpulab.runtime.transfer import download, upload, write
-from gpulab.wgsl.scalars import UINT32, WGSL_NAMES
 
 
 def ops_for(key: tuple, shape: Shape) -> list[Op]:
     """The ops that give `x[key]`, one after another. The key may hold one array of indices."""
     items = _expanded(key, shape)
-    axis = next((at for at, item in enumerate(items) if isinstance(item, np.ndarray)), None)
+    axis = next((at for at, item in enumerate(items) if isinstance(item, Array | np.ndarray)), None)
     if axis is None:
         return [slice_for(key, shape)]
     indices, items[axis] = items[axis], slice(None)
@@ -33,12 +29,14 @@ def ops_for(key: tuple, shape: Shape) -> list[Op]:
             "A list of indices can be combined only with slices. Index in two steps."
         )
     part = slice_for(tuple(items), shape)
-    rows = Gather(_from_front(indices, part.shape[axis], axis))
+    rows = Gather(indices, axis)
+    # A slice of everything would cost nothing here, but a copy of the whole table in backward.
+    first: list[Op] = [] if part.is_view and part.shape == shape else [part]
     if axis == 0:
-        return [part, rows]
+        return [*first, rows]
     # Gather takes rows, so this axis goes to the front, and those of the indices go back there.
     others = len(part.shape) - 1
-    return [part, _moving(1, others, axis, 0), rows, _moving(indices.ndim, others, 0, axis)]
+    return [*first, _moving(1, others, axis, 0), rows, _moving(indices.ndim, others, 0, axis)]
 
 
 def _moving(count: int, others: int, source: int, target: int) -> Transpose:
@@ -64,7 +62,8 @@ def slice_for(key: tuple, shape: Shape) -> Slice:
             sizes.append(len(picked))
             steps.append(picked.step * step)
         elif hasattr(item, "__index__") and not isinstance(item, bool) and not np.ndim(item):
-            start += int(_from_front(np.array(operator.index(item)), size, axis)) * step
+            check_index(np.array(index := operator.index(item)), size, axis)
+            start += index % size * step
         else:
             raise ArgumentTypeError(
                 f"Cannot index with {item!r} here. Reading takes whole numbers, slices and one "
@@ -92,67 +91,3 @@ def _picked(item: slice, size: int) -> range:
         raise ArgumentTypeError(f"A slice takes whole numbers, not {item}.") from None
     except ValueError:
         raise ArgumentError("A slice's step cannot be 0.") from None
-
-
-def _from_front(indices: np.ndarray, size: int, axis: int) -> np.ndarray:
-    """Indices counted from the front. A kernel cannot raise, so the host checks them."""
-    wrong = indices[(indices < -size) | (indices >= size)]
-    if wrong.size:
-        raise OutOfRangeError(f"Index {wrong[0]} is out of range for axis {axis} of size {size}.")
-    signed = indices.astype(np.int64)
-    return np.where(signed < 0, signed + size, signed).astype(UINT32)
-
-
-class Gather(Op):
-    """The rows that `indices` name. Repeated indices add their gradients."""
-
-    name = "gather"
-
-    def __init__(self, indices: np.ndarray) -> None:
-        self.indices = indices
-
-    def forward(self, table: Array) -> Array:
-        self.table_shape = table.shape
-        return gather(table, self.indices)
-
-    def backward(self, grad: Array) -> Array:
-        return scatter_add(grad, self.indices, self.table_shape)
-
-
-def gather(table: Array, indices: np.ndarray) -> Array:
-    """`table[indices]`, for uint32 indices that are in range."""
-    out = table.new(indices.shape + table.shape[1:])
-    if table.device is None:
-        on_cpu(lambda values: values[indices], [table], out)
-    elif out.size:
-        width, flat = math.prod(table.shape[1:]), indices.reshape(-1)
-        for first, outputs in row_ranges("gather", out.view((flat.size, width))):
-            wanted = upload(flat[first : first + outputs.shape[0]], table.device)
-            for first_row, part in row_ranges("gather", table):
-                sizes = {"width": width, "first_row": first_row, "rows": part.shape[0]}
-                _launch("gather", [part, wanted, outputs], sizes)
-    return out
-
-
-def scatter_add(rows: Array, indices: np.ndarray, shape: Shape) -> Array:
-    """A table of zeros, with each of the rows added where its index says."""
-    table = rows.new(shape)
-    if rows.device is None or rows.size == 0:
-        sums = np.zeros(shape, np.float32)
-        np.add.at(sums, indices, download(rows))
-        write(table, sums)
-        return table
-    flat = indices.reshape(-1)
-    order = np.argsort(flat, kind="stable")
-    starts = np.searchsorted(flat[order], np.arange(shape[0] + 1))
-    lists = [upload(values.astype(UINT32), rows.device) for values in (order, starts)]
-    for first_row, part in row_ranges("gather", table):
-        sizes = {"width": math.prod(shape[1:]), "first_row": first_row}
-        _launch("scatter_add", [rows, *lists, part], sizes)
-    return table
-
-
-def _launch(shader: str, arrays: list[Array], sizes: dict[str, int]) -> None:
-    out = arrays[-1]
-    kernel = builtin(f"index/{shader}", scalar=WGSL_NAMES[out.dtype], workgroup_size=WORKGROUP_SIZE)
-    kernel(*arrays, **sizes, count=out.size, workgroups=grid(out, out.size))

@@ -2,9 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -235,20 +233,6 @@ def tuned(device: Device, problem: Problem) -> Rung | None:
     return None
 
 
-_choices: ContextVar[list[tuple[str, dict]] | None] = ContextVar("choices", default=None)
-
-
-@contextmanager
-def recorded_choices() -> Iterator[list[tuple[str, dict]]]:
-    """Collects a (key, config) pair for `tuning.store` from each matmul that names its kernel."""
-    choices: list[tuple[str, dict]] = []
-    token = _choices.set(choices)
-    try:
-        yield choices
-    finally:
-        _choices.reset(token)
-
-
-def record_choice(problem: Problem, rung: Rung) -> None:
-    if (choices := _choices.get()) is not None:
-        choices.append((tuning_key(problem), {"kernel": rung.name, "settings": rung.settings}))
+def choice(problem: Problem, rung: Rung) -> tuple[str, dict]:
+    """The key and the settings that, once stored, make `tuned` give this rung."""
+    return tuning_key(problem), {"kernel": rung.name, "settings": rung.settings}

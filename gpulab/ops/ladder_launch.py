@@ -3,6 +3,7 @@
 A count of 1 serves the whole batch. `ta` and `tb` say that A or B is stored transposed.
 """
 
+from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -49,6 +50,9 @@ def multiply(a: Array, b: Array, ta: bool, tb: bool, named: Rung | None) -> Arra
     length = slice_length(device, problem, rung) if is_default else k
     slices = ceil_div(k, length)
     kernel, uniforms = _kernel(problem, rung, length, a.shape[0] > 1, b.shape[0] > 1)
+    if named:
+        kernel = copy(kernel)  # The one in the cache serves other problems too.
+        kernel.choice = ladder.choice(problem, rung)
     out = a.new((batch * slices, m, n), a.dtype if slices == 1 else FLOAT32)
     across, down = ceil_div(n, rung.columns), ceil_div(m, rung.rows)
     workgroups = (down, across) if rung.name == "naive" else (across, down)

@@ -12,7 +12,7 @@ from gpulab.ops.checks import broadcast_shapes
 from gpulab.ops.copy import broadcast_to
 from gpulab.ops.elementwise import cast, full
 from gpulab.ops.ladder import Rung
-from gpulab.ops.ladder_launch import multiply, problem_of, sides
+from gpulab.ops.ladder_launch import multiply, sides
 from gpulab.ops.reduce import sum_to
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.dtypes import float_type
@@ -99,8 +99,6 @@ def product(a: Array, b: Array, ta: bool, tb: bool, rung: Rung | None = None) ->
     a, b = _as_batch(a, batch), _as_batch(b, batch)
     if b.shape[0] == 1 and not ta:  # The whole batch is one tall matrix.
         a = a.view((1, a.size // k, k))
-    if rung:
-        ladder.record_choice(problem_of(a, b, ta, tb), rung)
     return multiply(a, b, ta, tb, rung).view(shape)
 
 

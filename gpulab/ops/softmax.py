@@ -1,21 +1,15 @@
-"""softmax, log_softmax and the cross-entropy loss."""
+"""softmax and log_softmax."""
 
 import numpy as np
 
-from gpulab.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 from gpulab.ops.base import Op, on_cpu
 from gpulab.ops.checks import launch_size, normal_axis
 from gpulab.ops.copy import permute
-from gpulab.ops.elementwise import NEGATED, cast
-from gpulab.ops.formula import Formula
-from gpulab.ops.index import gather
-from gpulab.ops.reduce import reduce
+from gpulab.ops.elementwise import cast
 from gpulab.ops.teams import teams_for
 from gpulab.runtime.array import Array
 from gpulab.runtime.dtypes import float_type
 from gpulab.runtime.kernel import builtin
-from gpulab.runtime.transfer import download_indices, upload
-from gpulab.wgsl.scalars import INT32
 
 
 def softmax_numpy(x: np.ndarray, logarithm: bool) -> np.ndarray:
@@ -67,43 +61,3 @@ class Softmax(Op):
             kernel = builtin(f"softmax/{direction}", logarithm=logarithm, **teams.config(out))
             kernel(*inputs, out, rows=rows, chunks=teams.chunks, workgroups=teams.grid(out, rows))
         return out
-
-
-_LOSS_GRADIENT = Formula(
-    "(exp(log_p) - f32(label == wanted)) * g / rows",
-    lambda log_p, label, wanted, g, rows: (np.exp(log_p) - (label == wanted)) * g / rows,
-)
-
-
-class CrossEntropy(Op):
-    """The mean over rows of -log_softmax(logits)[target], with the classes on the last axis."""
-
-    name = "cross_entropy"
-
-    def forward(self, logits: Array, targets: Array) -> Array:
-        if targets.dtype.kind == "f":
-            raise ArgumentTypeError(
-                f"cross_entropy: targets are class numbers, so int32, not {targets.dtype}."
-            )
-        if logits.ndim == 0 or targets.shape != logits.shape[:-1]:
-            raise ArgumentError(
-                f"cross_entropy: logits of shape {logits.shape} need one target for each row, "
-                f"shape {logits.shape[:-1]}, not {targets.shape}."
-            )
-        classes, wanted = logits.shape[-1], download_indices(targets).reshape(-1).astype(np.int64)
-        if (wrong := wanted[(wanted < 0) | (wanted >= classes)]).size:
-            raise OutOfRangeError(
-                f"cross_entropy: target {wrong[0]} is out of range for {classes} classes."
-            )
-        log_p = Softmax("log_softmax", -1).forward(logits)
-        self.save(log_p, targets)
-        positions = (np.arange(wanted.size) * classes + wanted).astype(np.uint32)
-        picked = gather(log_p.view((log_p.size,)), positions)
-        return NEGATED(self.name, reduce("sum", picked, [0], mean=True)).view(())
-
-    def backward(self, grad: Array) -> tuple[Array, None]:
-        log_p, targets = self.saved
-        labels = upload(np.arange(log_p.shape[-1], dtype=INT32), log_p.device)
-        wanted = targets.view((*targets.shape, 1))
-        name = "cross_entropy_backward"
-        return _LOSS_GRADIENT(name, log_p, labels, wanted, grad, targets.size), None

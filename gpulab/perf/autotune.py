@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import Any
 
 from gpulab.errors import ArgumentError, ArgumentTypeError
-from gpulab.ops import ladder
 from gpulab.perf.compare import Tolerance
 from gpulab.perf.shaders import short_hash
 from gpulab.perf.space import (
@@ -93,14 +92,8 @@ class _Search:
         tolerance: Tolerance,
         seconds: float,
     ) -> None:
-        self._last_choices: list[tuple[str, dict]] = []
-
-        def observed(**config: Any) -> Any:
-            with ladder.recorded_choices() as self._last_choices:
-                return fn(**config)
-
         self._start, self._seconds, self._space = time.perf_counter(), seconds, space
-        self._trials = Trials(observed, space, reference, tolerance)
+        self._trials = Trials(fn, space, reference, tolerance)
         places = {n: {id(v): at for at, v in enumerate(values)} for n, values in space.items()}
         self._configs = {tuple(places[n][id(v)] for n, v in c.items()): c for c in configs}
         self._scores: dict[Point, float | None] = {}
@@ -200,7 +193,7 @@ class _Search:
 
     def _try(self, point: Point, seconds: float | None) -> Outcome:
         outcome = self._trials.run(self._configs[point], seconds)
-        self._rows[point], self._choices[point] = outcome.row, self._last_choices
+        self._rows[point], self._choices[point] = outcome.row, outcome.choices
         self.device = outcome.device or self.device
         if outcome.row.status != "ok":
             self._scores[point] = None

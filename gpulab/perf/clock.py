@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpulab.runtime.commands import Dispatch
 from gpulab.runtime.device import Device
-from gpulab.runtime.launch import Launch, diverted
+from gpulab.runtime.encoder import Encoder, Range
+from gpulab.runtime.stream import intercept, issue
 
 _CAPACITY = 512
 _CALIBRATION_SECONDS = (0.03, 0.5)  # The least and the most time spent measuring a tick.
@@ -23,19 +25,16 @@ class Stamps:
         self._device = device
         self._ticks: list[int] = []
         self._pending = 0
-        with device:
-            self._queries = device.gpu.create_query_set(type="timestamp", count=_CAPACITY)
-            self._buffer = device.gpu.create_buffer(
-                size=8 * _CAPACITY, usage="QUERY_RESOLVE|COPY_SRC"
-            )
+        gpu, usage = device.gpu, "QUERY_RESOLVE|COPY_SRC"
+        self._queries = device.call(lambda: gpu.create_query_set(type="timestamp", count=_CAPACITY))
+        self._buffer = device.call(lambda: gpu.create_buffer(size=8 * _CAPACITY, usage=usage))
 
     def mark(self) -> None:
         """Record a mark. It is submitted with the launches that follow it."""
         if self._pending == _CAPACITY:  # It is even, so a launch's two marks stay together.
             self._fetch()
         writes = {"query_set": self._queries, "beginning_of_pass_write_index": self._pending}
-        with self._device as device:
-            device.commands.begin_pass(timestamp_writes=writes)
+        self._device.queue.add(Encoder.begin_pass, writes)
         self._pending += 1
 
     def ticks(self) -> np.ndarray:
@@ -47,12 +46,14 @@ class Stamps:
         count, self._pending = self._pending, 0
         if not count:
             return
-        with self._device as device:
-            device.commands.wait()
-            device.commands.encoder().resolve_query_set(self._queries, 0, count, self._buffer, 0)
-            device.commands.wait()
-            data = device.gpu.queue.read_buffer(self._buffer, 0, 8 * count)
-        self._ticks += np.frombuffer(data, np.uint64).tolist()
+        queue = self._device.queue
+        queue.wait()
+        queue.add(self._resolve, count)
+        (data,) = queue.read([Range(self._buffer, 0, 8 * count)])
+        self._ticks += data.view(np.uint64).tolist()
+
+    def _resolve(self, encoder: Encoder, count: int) -> None:
+        encoder.batch().resolve_query_set(self._queries, 0, count, self._buffer, 0)
 
 
 @cache
@@ -116,7 +117,7 @@ def time_launches(fn: Callable[[], Any]) -> LaunchTimes:
     stamps: dict[Device, Stamps] = {}
     launches: list[tuple[str, Device, float | None]] = []
 
-    def timed(launch: Launch) -> None:
+    def timed(launch: Dispatch) -> None:
         device = launch.program.device
         if tick_seconds(device):
             if device not in stamps:
@@ -125,19 +126,18 @@ def time_launches(fn: Callable[[], Any]) -> LaunchTimes:
             submit(device)  # A batch that filled up between the marks would add the host's time.
             marks.mark()
             try:
-                forward(launch)
+                issue(launch)
             finally:
                 marks.mark()
                 launches.append((launch.name, device, None))
         else:
             wait(device)
             start = time.perf_counter()
-            forward(launch)
+            issue(launch)
             wait(device)
             launches.append((launch.name, device, time.perf_counter() - start))
 
-    with diverted(timed) as forward:
-        result = fn()
+    result = intercept(fn, timed, Dispatch)
     spans = {}
     for device, marks in stamps.items():
         ticks = marks.ticks()  # One before each launch, and one after it.
@@ -151,12 +151,10 @@ def time_launches(fn: Callable[[], Any]) -> LaunchTimes:
 def submit(device: Device | None) -> None:
     """Send what is recorded to the device, if there is one."""
     if device is not None:
-        with device:
-            device.commands.submit()
+        device.queue.submit()
 
 
 def wait(device: Device | None) -> None:
     """Block until the device, if there is one, has run everything."""
     if device is not None:
-        with device:
-            device.commands.wait()
+        device.queue.wait()

@@ -14,12 +14,13 @@ import numpy as np
 from gpulab.perf.compare import Tolerance, parts, unwritten
 from gpulab.runtime.arguments import array_of
 from gpulab.runtime.array import Array, Storage
-from gpulab.runtime.launch import Launch
-from gpulab.runtime.transfer import copy, download, write
+from gpulab.runtime.commands import Dispatch
+from gpulab.runtime.transfer import copy, download, snapshot, write
 from gpulab.wgsl.usage import may_read
 
-# Storages that were empty before a trial, with the version that it left them at.
-_left_by_trials: WeakKeyDictionary[Storage, int] = WeakKeyDictionary()
+# Outputs that held nothing until an earlier trial wrote to them, each with its version after that.
+# While the version is the same, what they hold is that trial's answer and not the caller's data.
+Leftovers = WeakKeyDictionary[Storage, int]
 
 
 @dataclass
@@ -29,14 +30,15 @@ class _Found:
     dtype: np.dtype
     version: int
     contents: Array | None  # None if it held nothing.
-    stored_to: list[tuple[int, int]] = field(default_factory=list)  # Offsets and sizes.
+    # The offset and size of each view of it that a kernel writes without reading.
+    stored_to: list[tuple[int, int]] = field(default_factory=list)
 
 
 class Guard:
     """Watches the launches of one trial. Leaving the `with` block undoes their writes."""
 
-    def __init__(self, marks_unwritten: bool) -> None:
-        self._marks_unwritten = marks_unwritten
+    def __init__(self, leftovers: Leftovers, marks_unwritten: bool) -> None:
+        self._leftovers, self._marks_unwritten = leftovers, marks_unwritten
         self._found: WeakKeyDictionary[Storage, _Found] = WeakKeyDictionary()
 
     def __enter__(self) -> "Guard":
@@ -46,9 +48,9 @@ class Guard:
         self._restore()
         for storage, found in list(self._found.items()):
             if found.contents is None:
-                _left_by_trials[storage] = storage.version
+                self._leftovers[storage] = storage.version
 
-    def prepare(self, launch: Launch) -> None:
+    def prepare(self, launch: Dispatch) -> None:
         """Call this before each launch."""
         buffers = [b for b in launch.program.interface.buffers if b.name in launch.arrays]
         for buffer in sorted(buffers, key=lambda buffer: buffer.writable):
@@ -56,7 +58,7 @@ class Guard:
             if not array.size or array.storage in self._found:
                 continue
             is_output = buffer.writable and not may_read(launch.source.text, buffer.name)
-            is_leftover = _left_by_trials.get(array.storage) == array.storage.version
+            is_leftover = self._leftovers.get(array.storage) == array.storage.version
             if buffer.writable and (array.storage.version == 0 or (is_leftover and is_output)):
                 self._found[array.storage] = _Found(array.dtype, array.storage.version, None)
                 if self._marks_unwritten:
@@ -98,9 +100,7 @@ class Guard:
         return not tolerance.mismatches(download(array), download(before)).any()
 
     def _remember(self, array: Array) -> _Found:
-        whole = _whole(array.storage, array.dtype)
-        contents = whole.new()
-        copy(whole, contents)
+        contents = snapshot(_whole(array.storage, array.dtype))
         self._found[array.storage] = _Found(array.dtype, array.storage.version, contents)
         return self._found[array.storage]
 

@@ -5,7 +5,7 @@ import re
 from functools import cache, lru_cache
 
 from gpulab.paths import SHADERS
-from gpulab.runtime.launch import Launch
+from gpulab.runtime.commands import Dispatch
 from gpulab.wgsl.template import shipped
 
 Shader = tuple[str, str]  # Its file under shaders/, or else its kernel's name; and its digest.
@@ -13,7 +13,7 @@ Shader = tuple[str, str]  # Its file under shaders/, or else its kernel's name; 
 _INCLUDE = re.compile(r"""(?:^\s*#|\{%-?)\s*(?:include|import|from)\s+["']([^"']+)""", re.MULTILINE)
 
 
-def fingerprint(launch: Launch) -> Shader:
+def fingerprint(launch: Dispatch) -> Shader:
     """The same on every adapter and in every configuration, because it is the template's."""
     hashed = digest(launch.source.template)
     return _shipped_files().get(hashed, launch.name), hashed

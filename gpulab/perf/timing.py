@@ -13,9 +13,10 @@ from gpulab.display.units import format_time
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.perf.clock import Stamps, submit, tick_seconds, time_launches, wait
 from gpulab.perf.stopwatch import FEWEST_SAMPLES, INSTANT, laps
+from gpulab.runtime.commands import Dispatch
 from gpulab.runtime.device import Device, current_device
-from gpulab.runtime.launch import Launch, diverted
 from gpulab.runtime.pipeline import cache_info
+from gpulab.runtime.stream import intercept, issue
 
 __all__ = ["Timing", "bench"]
 
@@ -110,18 +111,17 @@ def first_call(fn: Callable[[], Any]) -> tuple[Any, FirstCall]:
     """Call `fn` once and wait for it. Returns its result too."""
     launched_on: list[Device] = []
 
-    def watch(launch: Launch) -> None:
+    def watch(launch: Dispatch) -> None:
         launched_on[:] = [launch.program.device]
-        forward(launch)
+        issue(launch)
 
     idle = current_device()
     wait(idle)
-    recorded = idle.commands.recorded if idle else 0
+    added = idle.queue.added if idle else 0
     misses, start = cache_info().misses, time.perf_counter()
-    with diverted(watch) as forward:
-        result = fn()
+    result = intercept(fn, watch, Dispatch)
     device = launched_on[0] if launched_on else current_device()
-    if not launched_on and device is not None and device.commands.recorded == recorded:
+    if not launched_on and device is not None and device.queue.added == added:
         device = None  # Not even a copy: it ran on the host alone.
     wait(device)
     return result, FirstCall(time.perf_counter() - start, cache_info().misses != misses, device)

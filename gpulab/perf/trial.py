@@ -14,12 +14,13 @@ from tqdm import tqdm
 from gpulab.display.units import format_rate, format_time
 from gpulab.errors import ArgumentError, DeviceError, Error, LimitError
 from gpulab.perf.compare import Tolerance, host_arrays, reference_arrays
-from gpulab.perf.guard import Guard
+from gpulab.perf.guard import Guard, Leftovers
 from gpulab.perf.shaders import Shader, fingerprint
 from gpulab.perf.space import Config, Space, describe, per_config
 from gpulab.perf.timing import FirstCall, Timing, first_call, time_warm
+from gpulab.runtime.commands import Dispatch
 from gpulab.runtime.device import Device
-from gpulab.runtime.launch import Launch, diverted
+from gpulab.runtime.stream import intercept, issue
 from gpulab.wgsl.template import Source
 
 STATUSES = ("ok", "wrong", "illegal", "error")
@@ -68,7 +69,8 @@ class Outcome:
     wanted: list[np.ndarray] | None = None
     text: str = ""  # What the function returned, if that is a string.
     sources: dict[Source, str] = field(default_factory=dict)  # Each with its kernel's name.
-    shapes: set[str] = field(default_factory=set)  # Of each launch, rounded to powers of two.
+    shapes: set[str] = field(default_factory=set)  # Each launch's tensors', to a power of two.
+    choices: list[tuple[str, dict]] = field(default_factory=list)  # See `Kernel.choice`.
 
 
 class Trials:
@@ -84,6 +86,7 @@ class Trials:
         bytes: Amount = None,
     ) -> None:
         self._fn, self.tolerance = fn, tolerance
+        self._leftovers = Leftovers()
         if reference is not None and not callable(reference):
             reference = tuple(reference_arrays(reference))  # Now, in case `fn` overwrites it.
         self._reference = per_config("The reference", reference, space)
@@ -97,22 +100,25 @@ class Trials:
         outcome, shaders = Outcome(Row(config, "ok")), set()
         call = partial(self._fn, **config)
 
-        def watched() -> Any:
-            def watch(launch: Launch) -> None:
-                shaders.add(fingerprint(launch))
-                outcome.sources.setdefault(launch.source, launch.name)
-                outcome.shapes.add(_shape_class(launch))
-                guard.prepare(launch)
-                forward(launch)
+        def watch(launch: Dispatch) -> None:
+            shaders.add(fingerprint(launch))
+            outcome.sources.setdefault(launch.source, launch.name)
+            outcome.shapes.add(_shape_class(launch))
+            if launch.choice:
+                outcome.choices.append(launch.choice)
+            guard.prepare(launch)
+            issue(launch)
 
-            with diverted(watch) as forward:
-                return call()
+        def watched() -> Any:
+            outcome.choices.clear()
+            return intercept(call, watch, Dispatch)
 
         timing, work = None, {}
         try:
             if (reference := self._reference(config)) is not None:
                 outcome.wanted = reference_arrays(reference)
-            with Guard(marks_unwritten=outcome.wanted is not None or keep_outputs) as guard:
+            marks_unwritten = outcome.wanted is not None or keep_outputs
+            with Guard(self._leftovers, marks_unwritten) as guard:
                 first, message = self._check(watched, guard, outcome, keep_outputs)
                 status = "wrong" if message else "ok"
                 if status == "ok" and seconds is not None:
@@ -138,13 +144,14 @@ class Trials:
         complaint = self.tolerance.complaint(outcome.outputs, outcome.wanted)
         if not complaint and (suspects := guard.suspects(result, self.tolerance)):
             guard.start_over_without(suspects)
-            del result, suspects  # If they were new, their marked buffers go back to the pool.
+            # A function that makes its own output then gets a marked buffer from the pool.
+            del result, suspects
             outcome.outputs = host_arrays(call())
             complaint = self.tolerance.complaint(outcome.outputs, outcome.wanted)
         return first, complaint
 
 
-def _shape_class(launch: Launch) -> str:
+def _shape_class(launch: Dispatch) -> str:
     return " ".join(
         f"{array.dtype}{[round(math.log2(size or 1)) for size in array.shape]}"
         for array in launch.arrays.values()

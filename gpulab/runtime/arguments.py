@@ -1,6 +1,6 @@
 """Matching a call's arguments to a kernel's bindings, and refusing what cannot work.
 
-One invalid command would make wgpu drop its whole batch, so all is checked before recording.
+One invalid command would make wgpu drop its whole batch, so all is checked before it is queued.
 """
 
 import operator
@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, common_device
-from gpulab.runtime.commands import Grid
 from gpulab.runtime.device import Device
+from gpulab.runtime.encoder import Grid
 from gpulab.runtime.memory import MIB
 from gpulab.runtime.pipeline import Program
 from gpulab.wgsl.interface import Binding

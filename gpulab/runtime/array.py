@@ -11,8 +11,8 @@ import numpy as np
 
 from gpulab.errors import ArgumentError, OutOfMemoryError
 from gpulab.rounding import round_up
-from gpulab.runtime.commands import Range
 from gpulab.runtime.device import Device
+from gpulab.runtime.encoder import Range
 
 Shape = tuple[int, ...]
 
@@ -24,28 +24,21 @@ class Storage:
     autograd can tell that a saved tensor changed, and the checker that nothing wrote it yet.
     """
 
-    __slots__ = ("__weakref__", "buffer", "byte_range", "device", "nbytes", "uploaded", "version")
+    __slots__ = ("__weakref__", "buffer", "byte_range", "device", "nbytes", "version")
     buffer: Any
-    uploaded: tuple[int, np.ndarray] | None  # Small integer data, and the version that held it.
     byte_range: Range | None  # All of a GPU buffer that is in use, unless that is nothing.
 
     def __init__(self, device: Device | None, nbytes: int) -> None:
-        self.device, self.nbytes, self.version, self.buffer = device, nbytes, 0, None
-        self.uploaded = self.byte_range = None
+        self.device, self.nbytes, self.version, self.byte_range = device, nbytes, 0, None
         if device is None:
             try:
                 self.buffer = np.empty(nbytes, np.uint8)
             except (MemoryError, ValueError):
                 raise OutOfMemoryError(f"The host has no room for {nbytes:,} bytes.") from None
         else:
-            with device:  # Takes its lock.
-                self.buffer = device.pool.take(nbytes)
+            self.buffer = device.pool.take(nbytes, owner=self)
             if nbytes:
                 self.byte_range = Range(self.buffer, 0, round_up(nbytes, 4))
-
-    def __del__(self) -> None:
-        if self.device is not None and self.buffer is not None:
-            self.device.pool.give_back(self.buffer)
 
 
 class Array:
@@ -73,6 +66,12 @@ class Array:
         """An empty array on the same device, by default of the same shape and type."""
         shape = self.shape if shape is None else shape
         return Array.empty(shape, self.dtype if dtype is None else dtype, self.device)
+
+    @property
+    def gpu(self) -> Device:
+        """The device of an array that is known not to be on the CPU."""
+        assert self.device is not None
+        return self.device
 
     @property
     def ndim(self) -> int:

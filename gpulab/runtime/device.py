@@ -1,17 +1,22 @@
 """Devices: an adapter with its queue and its memory, and which one is current."""
 
-import html
 import os
 import threading
-from functools import cache, cached_property
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import wgpu
 
+from gpulab.display import html
 from gpulab.drivers.adapters import Adapter, choose_adapter, list_adapters
 from gpulab.errors import ArgumentError, DeviceError, FeatureError
-from gpulab.runtime.commands import Commands
 from gpulab.runtime.memory import MIB, MemoryInfo, Pool, memory_budget
+from gpulab.runtime.queue import Queue
+from gpulab.runtime.worker import Worker
+
+T = TypeVar("T")
 
 # Asked for by name: some adapters advertise features that they then refuse.
 _FEATURES = frozenset({"shader-f16", "subgroup", "timestamp-query"})
@@ -30,8 +35,14 @@ BASE_LIMITS = {
 }
 
 
+class _Open(NamedTuple):
+    gpu: wgpu.GPUDevice
+    queue: Queue
+    pool: Pool
+
+
 class Device:
-    """An adapter, opened on first use. `with device:` takes the lock that guards its queue."""
+    """An adapter, opened on first use. Any thread may use it."""
 
     def __init__(self, adapter: Adapter, baseline: bool = False) -> None:
         self.name, self.backend, self.driver = adapter.name, adapter.backend, adapter.driver
@@ -41,37 +52,41 @@ class Device:
         if baseline:
             self.limits |= {key: min(n, self.limits[key]) for key, n in BASE_LIMITS.items()}
             self.features &= {"timestamp-query"}
+        # For each storage of uploaded integers: its version then, its lowest and its highest.
+        self.known_bounds: WeakKeyDictionary[Any, tuple[int, int, int]] = WeakKeyDictionary()
         self._adapter = adapter
         # A copy, so that lowering `limits` tightens gpulab's checks but not the driver's.
         self._limits_to_request: dict[str, Any] = dict(self.limits)
-        self._lock = threading.RLock()
+        self._worker = Worker()
+        self._open: _Open | None = None
         self._is_lost = False
-        # An OpenGL context belongs to one thread, and using it from another aborts the process.
-        self._only_thread = threading.get_ident() if self.backend == "OpenGL" else None
 
-    @cached_property
+    @property
     def gpu(self) -> wgpu.GPUDevice:
         """The wgpu device underneath."""
-        features: list[Any] = sorted(self.features)
-        return self._adapter.handle.request_device_sync(
-            required_features=features, required_limits=self._limits_to_request
-        )
+        return self._opened().gpu
 
-    @cached_property
-    def commands(self) -> Commands:
-        return Commands(self.gpu)
+    @property
+    def queue(self) -> Queue:
+        """The work that is waiting to be sent."""
+        return self._opened().queue
 
-    @cached_property
+    @property
     def pool(self) -> Pool:
         """Buffers for tensors."""
-        usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
-        return Pool(self.gpu, usage, memory_budget(self.is_software), self.commands.forget_buffers)
+        return self._opened().pool
 
-    @cached_property
-    def readback_pool(self) -> Pool:
-        """Buffers that the host can read."""
-        usage = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
-        return Pool(self.gpu, usage, float("inf"), self.commands.wait)
+    def call(self, job: Callable[[], T]) -> T:
+        """Run a job that calls wgpu, on the thread where Ctrl-C cannot cut it short."""
+        self._require_usable()
+        try:
+            return self._worker.call(job)
+        except wgpu.GPUError as error:
+            if "is lost" in str(error):
+                self._is_lost = True
+                _device_for.cache_clear()
+                self._require_usable()
+            raise
 
     def require(self, feature: str, purpose: str) -> None:
         """Raise unless the device has `feature`."""
@@ -81,35 +96,39 @@ class Device:
                 "lacks. gl.devices() lists the other adapters."
             )
 
-    def __enter__(self) -> "Device":
+    def _opened(self) -> _Open:
+        self._require_usable()
+        return self._open or self.call(self._open_once)
+
+    def _open_once(self) -> _Open:
+        if self._open is None:  # Two threads may have asked at once.
+            features: list[Any] = sorted(self.features)
+            gpu = self._adapter.handle.request_device_sync(
+                required_features=features, required_limits=self._limits_to_request
+            )
+            queue, largest = Queue(gpu, self.call), gpu.limits["max-buffer-size"]
+            budget = memory_budget(self.is_software)
+            self._open = _Open(
+                gpu, queue, Pool(self._buffer, largest, budget, queue.release_buffers)
+            )
+        return self._open
+
+    def _buffer(self, size: int) -> wgpu.GPUBuffer:
+        gpu = self.gpu
+        return self.call(lambda: gpu.create_buffer(size=size, usage="STORAGE|COPY_SRC|COPY_DST"))
+
+    def _require_usable(self) -> None:
         if self._is_lost:
-            raise self._lost_error()
+            raise DeviceError(
+                f"{self.name} was lost, and its tensors with it. A kernel that runs too long does "
+                "that, and gl.check finds endless loops. Call gl.use_device() to go on with a "
+                "fresh device, or restart Python."
+            )
         if _is_forked:
             raise DeviceError(
                 "A forked process cannot use the GPU. Start workers with "
                 'multiprocessing.get_context("spawn"), or give them device="cpu" tensors.'
             )
-        if self._only_thread is not None and self._only_thread != threading.get_ident():
-            raise DeviceError(
-                "An OpenGL adapter works only on the thread that first used it. Do the GPU work "
-                "there, or use a Vulkan adapter: `gpulab doctor` says how to get one."
-            )
-        self._lock.acquire()
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._lock.release()
-        if error is not None and isinstance(error, wgpu.GPUError) and "is lost" in str(error):
-            self._is_lost = True
-            _opened.cache_clear()
-            raise self._lost_error() from error
-
-    def _lost_error(self) -> DeviceError:
-        return DeviceError(
-            f"{self.name} was lost, and its tensors with it. A kernel that runs too long does "
-            "that, and gl.check finds endless loops. Call gl.use_device() to go on with a fresh "
-            "device, or restart Python."
-        )
 
     def _facts(self) -> dict[str, str]:
         limits = self.limits
@@ -128,12 +147,7 @@ class Device:
         return "\n".join(f"{label:<23}{value}" for label, value in self._facts().items())
 
     def _repr_html_(self) -> str:
-        left = 'style="text-align: left"'
-        rows = "".join(
-            f"<tr><th {left}>{label}</th><td {left}>{html.escape(value)}</td></tr>"
-            for label, value in self._facts().items()
-        )
-        return f"<table>{rows}</table>"
+        return html.table([html.bold(label), value] for label, value in self._facts().items())
 
 
 _current: Device | None = None
@@ -144,7 +158,7 @@ _is_forked = False
 def _after_fork() -> None:
     """A driver's threads do not survive a fork, so the child would wait for them for ever."""
     global _is_forked
-    _is_forked = _opened.cache_info().currsize > 0
+    _is_forked = _device_for.cache_info().currsize > 0
 
 
 if hasattr(os, "register_at_fork"):
@@ -152,7 +166,7 @@ if hasattr(os, "register_at_fork"):
 
 
 @cache
-def _opened(adapter: Adapter, baseline: bool) -> Device:
+def _device_for(adapter: Adapter, baseline: bool) -> Device:
     return Device(adapter, baseline)
 
 
@@ -172,7 +186,7 @@ def current_device() -> Device | None:
 def devices() -> list[Device]:
     """Every adapter on this machine, best first."""
     with _choosing:
-        return [_opened(adapter, False) for adapter in list_adapters()]
+        return [_device_for(adapter, False) for adapter in list_adapters()]
 
 
 def use_device(name: str | Device | None = None, *, baseline: bool = False) -> Device:
@@ -184,9 +198,9 @@ def use_device(name: str | Device | None = None, *, baseline: bool = False) -> D
     global _current
     with _choosing:
         if isinstance(name, Device):
-            _current = _opened(name._adapter, True) if baseline else name
+            _current = _device_for(name._adapter, True) if baseline else name
         else:
-            _current = _opened(choose_adapter(name), baseline)
+            _current = _device_for(choose_adapter(name), baseline)
         return _current
 
 
@@ -203,18 +217,14 @@ def resolve_device(name: str | Device) -> Device | None:
 
 def sync() -> None:
     """Wait until the current device has finished everything launched so far."""
-    with device() as current:
-        current.commands.wait()
+    device().queue.wait()
 
 
 def memory_info(*, reset_peak: bool = False) -> MemoryInfo:
     """The current device's `.allocated`, `.peak` and `.pooled` bytes."""
-    with device() as current:
-        return current.pool.info(reset_peak)
+    return device().pool.info(reset_peak)
 
 
 def release_memory() -> None:
     """Give the current device's pooled buffers back to the driver, for other programs to use."""
-    with device() as current:
-        current.pool.release()
-        current.readback_pool.release()
+    device().pool.release()

@@ -10,9 +10,10 @@ from typing import Any
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.files import read_text
 from gpulab.runtime.arguments import array_of, check_aliasing, check_call
+from gpulab.runtime.commands import Dispatch
 from gpulab.runtime.device import Device, device
-from gpulab.runtime.launch import Launch, handler
 from gpulab.runtime.pipeline import Program, compiled
+from gpulab.runtime.stream import issue
 from gpulab.wgsl import template
 from gpulab.wgsl.declarations import declare_scalar, entry_points, override_names
 from gpulab.wgsl.template import Source
@@ -27,6 +28,10 @@ class Kernel:
         scale = gl.Kernel(source, wg=64)
         scale(x, y, n=x.size, factor=2.0, threads=x.size)
     """
+
+    # If a caller picked this kernel for a built-in op: the key and the settings to store, should
+    # `autotune` find that it is the fastest.
+    choice: tuple[str, dict[str, Any]] | None = None
 
     def __init__(self, source: str, /, entry_point: str | None = None, **config: Any) -> None:
         if not isinstance(source, str):
@@ -86,10 +91,8 @@ class Kernel:
         check_aliasing(self.name, program, bound)
         uniforms = {packer.variable: packer.pack(named) for packer in program.packers}
         if 0 not in call.grid:
-            launch = Launch(
-                self.name, self._source, program, self._constants, bound, uniforms, call.grid
-            )
-            handler.get()(launch)  # `Launch.run`, unless the checker or a profiler has stepped in.
+            code = self._source, program, self._constants
+            issue(Dispatch(self.name, *code, bound, uniforms, call.grid, self.choice))
         if len(call.outputs) == 1:
             return values[call.outputs[0]]
         return tuple(values[place] for place in call.outputs) or None

@@ -3,6 +3,8 @@
 import heapq
 import itertools
 import os
+import threading
+import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -36,81 +38,87 @@ class _Block(NamedTuple):
 
 
 class Pool:
-    """Hands out buffers of a few sizes, and keeps those that come back.
+    """Hands out buffers of a few sizes, and takes each back when its owner has gone.
 
-    A buffer can be reused at once, even while recorded launches still need it: the GPU runs
+    A buffer can be reused at once, even while queued launches still need it: the GPU runs
     commands in order, so they finish before its next owner's begin.
     """
 
     def __init__(
-        self, gpu: wgpu.GPUDevice, usage: int, budget: float, on_release: Callable[[], None]
+        self,
+        create: Callable[[int], wgpu.GPUBuffer],
+        largest: int,
+        budget: float,
+        on_release: Callable[[], None],
     ) -> None:
         self.budget = budget
-        self._gpu, self._usage, self._on_release = gpu, usage, on_release
-        self._largest = gpu.limits["max-buffer-size"] // 4 * 4
+        self._create, self._largest, self._on_release = create, largest // 16 * 16, on_release
         # The oldest free buffer goes out first. A loop then gets the same buffers every time round,
         # and so finds its bind groups cached.
         self._free: defaultdict[int, list[_Block]] = defaultdict(list)
         self._serials = itertools.count()
-        # Without this, collecting a tensor caught in a cycle would destroy its buffer as well.
-        self._lent: dict[wgpu.GPUBuffer, _Block] = {}
-        self._allocated = self._peak = self._pooled = 0
-        # The garbage collector returns buffers at any moment, from any thread, so they only
-        # queue up here, and are counted later under the device's lock.
-        self._returned: deque[wgpu.GPUBuffer] = deque()
-        self.give_back = self._returned.append
+        self._lent: dict[weakref.ref, _Block] = {}
+        # Owners go at any moment and on any thread, so they only queue up here to be counted later.
+        self._gone: deque[weakref.ref] = deque()
+        self._allocated = self._peak = 0
+        self._lock = threading.RLock()
 
-    def take(self, nbytes: int) -> wgpu.GPUBuffer:
+    def take(self, nbytes: int, owner: object) -> wgpu.GPUBuffer:
         """A buffer of at least `nbytes`, holding whatever its last owner left."""
-        self._collect()
-        size = _size_class(nbytes, self._largest)
+        size = size_class(nbytes, self._largest)
         if nbytes > size:
             raise OutOfMemoryError(
                 f"A tensor of {nbytes / MIB:,.0f} MiB is past this device's largest buffer, "
                 f"{size / MIB:,.0f} MiB. Split the data, or use smaller sizes."
             )
-        if free := self._free[size]:
-            block = heapq.heappop(free)
-            self._pooled -= size
-        else:
-            block = _Block(next(self._serials), size, self._create(size))
-        self._lent[block.buffer] = block
-        self._allocated += size
-        if self._allocated > self._peak:
-            self._peak = self._allocated
+        loan = weakref.ref(owner, self._gone.append)
+        with self._lock:
+            self._collect()
+            if free := self._free[size]:
+                block = heapq.heappop(free)
+            else:
+                block = _Block(next(self._serials), size, self._new_buffer(size))
+            self._lent[loan] = block
+            self._allocated += size
+            self._peak = max(self._peak, self._allocated)
         return block.buffer
 
     def info(self, reset_peak: bool = False) -> MemoryInfo:
-        self._collect()
-        info = MemoryInfo(self._allocated, self._peak, self._pooled)
-        if reset_peak:
-            self._peak = self._allocated
+        with self._lock:
+            self._collect()
+            info = MemoryInfo(self._allocated, self._peak, self._pooled())
+            if reset_peak:
+                self._peak = self._allocated
         return info
 
     def release(self) -> None:
         """Give every unused buffer back to the driver."""
-        self._collect()
-        self._free.clear()
-        self._pooled = 0
-        self._on_release()
+        with self._lock:
+            self._collect()
+            self._free.clear()
+            self._on_release()
 
     def _collect(self) -> None:
-        while self._returned:
-            block = self._lent.pop(self._returned.popleft())
-            heapq.heappush(self._free[block.size], block)
+        while self._gone:
+            # Ctrl-C takes effect at a call, so there is none until the count is right again.
+            block = self._lent[self._gone[0]]
+            del self._lent[self._gone[0]], self._gone[0]
             self._allocated -= block.size
-            self._pooled += block.size
+            heapq.heappush(self._free[block.size], block)
 
-    def _create(self, size: int) -> wgpu.GPUBuffer:
+    def _pooled(self) -> int:
+        return sum(size * len(blocks) for size, blocks in self._free.items())
+
+    def _new_buffer(self, size: int) -> wgpu.GPUBuffer:
         room = self.budget - self._allocated - size
         if room >= 0:
-            if self._pooled > min(room, max(self._peak, _ALWAYS_KEPT)):
+            if self._pooled() > min(room, max(self._peak, _ALWAYS_KEPT)):
                 self.release()
             with suppress(wgpu.GPUError):
-                return self._gpu.create_buffer(size=size, usage=self._usage)
+                return self._create(size)
             self.release()
             with suppress(wgpu.GPUOutOfMemoryError):
-                return self._gpu.create_buffer(size=size, usage=self._usage)
+                return self._create(size)
         limit = f"a budget of {self.budget / MIB:,.0f} MiB" if room < 0 else "the device's memory"
         raise OutOfMemoryError(
             f"No room for {size / MIB:,.1f} MiB more: tensors already hold "
@@ -119,7 +127,7 @@ class Pool:
 
 
 @lru_cache(maxsize=1024)
-def _size_class(nbytes: int, largest: int) -> int:
+def size_class(nbytes: int, largest: int) -> int:
     """Round up to one of eight sizes per doubling, which wastes an eighth at most."""
     if nbytes <= _SMALLEST_BUFFER:
         return _SMALLEST_BUFFER

@@ -7,14 +7,14 @@ point and the override constants. A name is no part of it, so an edited kernel n
 import math
 import threading
 from collections import OrderedDict
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import wgpu
 
 from gpulab.errors import LimitError, ShaderError
-from gpulab.runtime.commands import UNIFORM_BYTES, Group, Pipeline
 from gpulab.runtime.device import Device
+from gpulab.runtime.encoder import UNIFORM_BYTES, Group, Pipeline
 from gpulab.runtime.uniforms import Packer
 from gpulab.wgsl.declarations import enabled, strip_comments, without_extension
 from gpulab.wgsl.diagnostics import check_characters, explain
@@ -55,22 +55,23 @@ class Program:
     @cached_property
     def pipeline(self) -> Pipeline:
         """The driver's machine code. A kernel that only the checker runs never gets this far."""
-        gpu, interface = self.device.gpu, self.interface
-        count = max((binding.group + 1 for binding in self.buffers + self.uniforms), default=0)
-        stage: Any = {
-            "module": self._module,
-            "entry_point": interface.entry_point,
-            "constants": interface.constants,
-        }
         try:
-            with self.device:
-                groups = tuple(self._group(index) for index in range(count))
-                layout = gpu.create_pipeline_layout(bind_group_layouts=[g.layout for g in groups])
-                return Pipeline(gpu.create_compute_pipeline(layout=layout, compute=stage), groups)
+            return self.device.call(partial(self._build, self.device.gpu))
         except wgpu.GPUError as error:
             raise ShaderError(f"The driver cannot build this kernel.\n{error}") from None
 
-    def _group(self, index: int) -> Group:
+    def _build(self, gpu: wgpu.GPUDevice) -> Pipeline:
+        count = max((binding.group + 1 for binding in self.buffers + self.uniforms), default=0)
+        groups = tuple(self._group(gpu, index) for index in range(count))
+        layout = gpu.create_pipeline_layout(bind_group_layouts=[group.layout for group in groups])
+        stage: Any = {
+            "module": self._module,
+            "entry_point": self.interface.entry_point,
+            "constants": self.interface.constants,
+        }
+        return Pipeline(gpu.create_compute_pipeline(layout=layout, compute=stage), groups)
+
+    def _group(self, gpu: wgpu.GPUDevice, index: int) -> Group:
         """The layout of `@group(index)`, and where a launch has each of its bindings."""
         buffers, uniforms = [], []
         kinds: dict[int, Any] = {}
@@ -85,7 +86,7 @@ class Program:
                 uniforms.append((uniform.number, position))
                 kinds[uniform.number] = {"type": "uniform", "has_dynamic_offset": True}
         entries = [{"binding": n, "visibility": "COMPUTE", "buffer": k} for n, k in kinds.items()]
-        return Group(self.device.gpu.create_bind_group_layout(entries=entries), buffers, uniforms)
+        return Group(gpu.create_bind_group_layout(entries=entries), buffers, uniforms)
 
 
 _programs: OrderedDict[tuple, Program] = OrderedDict()
@@ -132,9 +133,8 @@ def _validate(device: Device, source: Source) -> wgpu.GPUShaderModule:
     check_characters(code, source)
     check_nesting(code, source)
     try:
-        with device:
-            # wgpu-py takes a source with no "@compute" in it for GLSL.
-            return device.gpu.create_shader_module(code=code + "// @compute")
+        # wgpu-py takes a source with no "@compute" in it for GLSL.
+        return device.call(partial(device.gpu.create_shader_module, code=code + "// @compute"))
     except wgpu.GPUError as error:
         report = str(error)
     if "f16" in enabled(code):

@@ -1,18 +1,20 @@
 // out[i] = table[indices[i]], for whole rows. One thread copies one element.
 // A table too large to bind comes in parts, and each launch serves the indices in its part.
-struct Params { count: u32, width: u32, first_row: u32, rows: u32 }
+struct Params { count: u32, width: u32, table_rows: u32, part_start: u32, part_rows: u32 }
 
-@group(0) @binding(0) var<storage, read> table: array<scalar>;
-@group(0) @binding(1) var<storage, read> indices: array<u32>;
+@group(0) @binding(0) var<storage, read> part: array<scalar>;
+@group(0) @binding(1) var<storage, read> indices: array<{{ index }}>;
 @group(0) @binding(2) var<storage, read_write> out: array<scalar>;
 @group(0) @binding(3) var<uniform> p: Params;
 
 #include "common/grid.wgsl"
+#include "index/rows.wgsl"
 
 @compute @workgroup_size({{ workgroup_size }})
 fn main(thread: Thread) {
     let i = number(thread);
     if (i >= p.count) { return; }
-    let row = indices[i / p.width] - p.first_row;  // An earlier row wraps round to a huge one.
-    if (row < p.rows) { out[i] = table[row * p.width + i % p.width]; }
+    // A row before this part wraps round to a huge number, so one comparison tests both ends.
+    let row = row_named(i32(indices[i / p.width]), p.table_rows) - p.part_start;
+    if (row < p.part_rows) { out[i] = part[row * p.width + i % p.width]; }
 }

@@ -1,24 +1,34 @@
 // The gradient of a gather: each row of the table gets the sum of the rows that were read from it.
-// The host lists those: order[starts[row] .. starts[row + 1]]. One thread sums one element, so
-// there are no atomics and every run gives the same bits.
-struct Params { count: u32, width: u32, first_row: u32 }
+// sort.wgsl has put those side by side in `order`. A thread at the first of them sums one column,
+// so there are no atomics and every run gives the same bits. Other rows keep their zeros.
+struct Params { count: u32, width: u32, table_rows: u32, part_start: u32, part_rows: u32 }
 
 @group(0) @binding(0) var<storage, read> grad: array<scalar>;
-@group(0) @binding(1) var<storage, read> order: array<u32>;
-@group(0) @binding(2) var<storage, read> starts: array<u32>;
-@group(0) @binding(3) var<storage, read_write> table: array<scalar>;
+@group(0) @binding(1) var<storage, read> indices: array<{{ index }}>;
+@group(0) @binding(2) var<storage, read> order: array<u32>;
+@group(0) @binding(3) var<storage, read_write> part: array<scalar>;
 @group(0) @binding(4) var<uniform> p: Params;
 
 #include "common/grid.wgsl"
+#include "index/rows.wgsl"
+
+fn row_at(place: u32) -> u32 {
+    return row_named(i32(indices[order[place]]), p.table_rows) - p.part_start;
+}
 
 @compute @workgroup_size({{ workgroup_size }})
 fn main(thread: Thread) {
     let i = number(thread);
     if (i >= p.count) { return; }
-    let row = p.first_row + i / p.width;
+    let first = i / p.width;
+    let column = i % p.width;
+    let row = row_at(first);
+    if (row >= p.part_rows || (first > 0u && row_at(first - 1u) == row)) { return; }
+
+    let places = p.count / p.width;
     var sum = 0.0;
-    for (var j = starts[row]; j < starts[row + 1u]; j++) {
-        sum += f32(grad[order[j] * p.width + i % p.width]);
+    for (var place = first; place < places && row_at(place) == row; place++) {
+        sum += f32(grad[order[place] * p.width + column]);
     }
-    table[i] = scalar(sum);
+    part[row * p.width + column] = scalar(sum);
 }

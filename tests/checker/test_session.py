@@ -8,12 +8,14 @@ import pytest
 from checker_kit import check, kernel, needs
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from op_checks import launches
 
 import gpulab as gl
 from gpulab.benchmarks import checker as benchmark
 from gpulab.checker import Budget
 from gpulab.checker.program import load
-from gpulab.runtime.launch import diverted, handler
+from gpulab.runtime.commands import Dispatch
+from gpulab.runtime.stream import intercept
 
 
 def test_launches_are_simulated_in_order_and_none_reaches_the_driver():
@@ -24,17 +26,15 @@ def test_launches_are_simulated_in_order_and_none_reaches_the_driver():
         return double(once, gl.empty(64), workgroups=1).numpy()
 
     escaped = []
-    with diverted(escaped.append):
-        report = gl.check(twice)
+    report = intercept(lambda: gl.check(twice), escaped.append, Dispatch)
     assert report.ok and len(report.launches) == 2 and not escaped
     np.testing.assert_array_equal(report.result, 4 * np.arange(64))
 
 
 def test_an_error_in_the_function_passes_through_and_ends_the_diversion():
-    before = handler.get()
     with pytest.raises(ZeroDivisionError):
         gl.check(lambda: 1 / 0)
-    assert handler.get() is before
+    assert launches(lambda: gl.ones(3) + 1) == ["elementwise/add"]
 
 
 def test_the_text_report():

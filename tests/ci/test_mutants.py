@@ -15,7 +15,8 @@ from checker_cases import CASES, runnable
 
 import gpulab as gl
 from gpulab.checker import Budget
-from gpulab.runtime.launch import Launch, diverted, handler
+from gpulab.runtime.commands import Dispatch
+from gpulab.runtime.stream import intercept, issue
 from gpulab.runtime.transfer import download, upload
 from gpulab.wgsl.declarations import strip_comments
 from gpulab.wgsl.template import Source
@@ -38,7 +39,7 @@ HARMLESS = [
 class Recording:
     """A launch, and what its tensors held before it: None for one that nothing had written."""
 
-    launch: Launch
+    launch: Dispatch
     before: dict
 
     @property
@@ -56,7 +57,7 @@ class Recording:
         places = tuple((None, line) for line in range(1, code.count("\n") + 2))
         launch = replace(self.launch, source=Source(code, code, places), arrays=arrays)
         budget = Budget(loop_turns=2000)
-        return gl.check(lambda: handler.get()(launch), 8, budget=budget, trace=trace)
+        return gl.check(lambda: issue(launch), 8, budget=budget, trace=trace)
 
 
 @cache
@@ -68,11 +69,10 @@ def recordings():
             name: download(x) if x.storage.version else None for name, x in launch.arrays.items()
         }
         found.append(Recording(launch, before))
-        launch.run()
+        issue(launch)
 
-    with diverted(record):
-        for name in runnable():
-            CASES[name]()
+    for name in runnable():
+        intercept(CASES[name], record, Dispatch)
     return sorted(found, key=lambda recording: len(recording.launch.source.text))
 
 

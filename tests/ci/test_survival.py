@@ -8,8 +8,8 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
+import interrupted
 import pytest
 import scenarios
 
@@ -19,9 +19,9 @@ ADAPTERS = [f"{d.name} on {d.backend}" for d in gl.devices() if d.is_software]
 pytestmark = pytest.mark.parametrize("adapter", ADAPTERS)
 
 
-def start(adapter, scenario):
+def start(adapter, argument, script=scenarios):
     return subprocess.Popen(
-        [sys.executable, "-u", Path(scenarios.__file__), scenario],
+        [sys.executable, "-u", script.__file__, argument],
         env=os.environ | {"GPULAB_DEVICE": adapter},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -37,6 +37,16 @@ def test_the_process_lives_and_gets_the_right_thing(adapter, scenario):
         finally:
             process.kill()
     assert (process.returncode, output.splitlines()[-1:]) == (0, ["survived"]), output
+
+
+def test_2_000_interrupts_change_no_result(adapter):
+    with start(adapter, "2000", interrupted) as process:
+        try:
+            output, _ = process.communicate(timeout=600)
+        finally:
+            process.kill()
+    assert (process.returncode, output.splitlines()[-1:]) == (0, ["survived"]), output
+    assert "wgpu" not in output and "Traceback" not in output
 
 
 def test_ctrl_c_leaves_an_endless_kernel(adapter):

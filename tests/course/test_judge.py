@@ -21,7 +21,7 @@ from gpulab.course import Exercise, cells, display, magics, registry, work
 from gpulab.course.judging import arithmetic, markup
 from gpulab.course.judging.answer import plain
 from gpulab.course.judging.judge import differs_on_device
-from gpulab.runtime.launch import Launch
+from gpulab.runtime.encoder import Encoder
 
 SHADER = """
 /// Scale it
@@ -142,8 +142,7 @@ def test_the_seed_decides_the_inputs():
 
 
 def test_judging_launches_nothing_on_the_adapter(monkeypatch):
-    monkeypatch.setattr(Launch, "run", lambda launch: pytest.fail("a real launch"))
-    monkeypatch.setattr(type(gl.device().commands), "dispatch", None)
+    monkeypatch.setattr(Encoder, "dispatch", lambda *arguments: pytest.fail("a real launch"))
     assert SCALE.judge(SCALE.solution).passed
 
 
@@ -382,7 +381,7 @@ def test_a_passing_answer_becomes_a_kernel_and_outlives_a_wrong_one(run, rng):
 
 def test_an_adapter_that_disagrees_is_reported(run, monkeypatch):
     assert differs_on_device(SCALE, SCALE.kernel(answer("y[id.x] = 0.5;"))).sizes == {"n": 5}
-    monkeypatch.setattr(type(gl.device().commands), "dispatch", lambda *arguments: None)
+    monkeypatch.setattr(Encoder, "dispatch", lambda *arguments: None)
     html = run("scale", SCALE.solution)
     assert "Passed" in html and "gives other values at n = 5" in html
 

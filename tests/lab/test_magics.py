@@ -6,7 +6,8 @@ from traitlets.config import Config
 import gpulab as gl
 from gpulab.checker import Budget
 from gpulab.lab.magics import parse_line, register
-from gpulab.runtime.launch import diverted
+from gpulab.runtime.commands import Dispatch
+from gpulab.runtime.stream import intercept
 from gpulab.wgsl.hazards import hazards
 from gpulab.wgsl.template import render
 
@@ -141,9 +142,12 @@ def test_the_source_alone_tells_what_the_checker_finds_by_running(body, kind):
 def test_the_built_in_kernels_raise_no_alarm():
     sources = set()
     x, weight = gl.ones((8, 40), requires_grad=True), gl.tensor(np.ones(40))
-    with diverted(lambda launch: sources.add(launch.source.text)):
+
+    def work():
         gl.softmax(gl.layer_norm(x, weight)).sum(axis=0).sum().backward()
         for kernel in ("tiled", "register"):
             gl.matmul(x, x, kernel=kernel, transpose_b=True)
+
+    intercept(work, lambda launch: sources.add(launch.source.text), Dispatch)
     assert sum("workgroupBarrier" in source for source in sources) >= 3
     assert [hazard for source in sources for hazard in hazards_of(gl.Kernel(source))] == []

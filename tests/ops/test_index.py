@@ -59,6 +59,24 @@ def test_gather_adds_repeated_gradients(shape, key, place, rng):
     check_op(lambda x: x[key], lambda x: x[key], [shape], rng, place)
 
 
+@pytest.mark.parametrize("count", [1, 16, 17, 300, 4099])
+def test_a_gradient_adds_its_rows_in_order_and_so_has_the_same_bits(count, rng):
+    indices = rng.zipf(1.5, count) % 74 - 37
+    upstream, want = rng.standard_normal((count, 3), np.float32), np.zeros((37, 3), np.float32)
+    np.add.at(want, indices, upstream)
+    table = gl.zeros((37, 3), requires_grad=True)
+    table[gl.tensor(indices) + 0].backward(gl.tensor(upstream))
+    np.testing.assert_array_equal(table.grad, want)
+
+
+def test_indices_may_change_before_backward(place):
+    table, indices = gl.zeros(3, device=place, requires_grad=True), gl.tensor([2, 2], device=place)
+    picked = table[indices]
+    indices.copy_([0, 1])
+    picked.sum().backward()
+    assert table.grad.tolist() == [0, 0, 2]
+
+
 def test_indices_are_read_as_they_are_now(place):
     table, indices = gl.arange(10, device=place) * 10, gl.tensor([1, 2, 3], "uint32", place)
     assert table[indices[1:]].tolist() == [20, 30]

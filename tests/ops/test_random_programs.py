@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from random_programs import check_program
 
-import gpulab as gl
-
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_gpu_matches_the_cpu(seed):
@@ -14,7 +12,5 @@ def test_the_gpu_matches_the_cpu(seed):
 
 
 def test_from_several_threads():
-    if gl.device().backend == "OpenGL":
-        pytest.skip("an OpenGL adapter works from one thread only")
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(check_program, range(100, 108)))

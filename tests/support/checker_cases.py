@@ -7,7 +7,18 @@ import numpy as np
 import gpulab as gl
 from gpulab.paths import SHADERS
 
-FAMILIES = ["common", "conv", "elementwise", "index", "matmul", "norm", "pool", "reduce", "softmax"]
+FAMILIES = [
+    "common",
+    "conv",
+    "cross_entropy",
+    "elementwise",
+    "index",
+    "matmul",
+    "norm",
+    "pool",
+    "reduce",
+    "softmax",
+]
 
 
 def with_gradients(op, *shapes, **options):
@@ -50,6 +61,12 @@ def copy_halves():
     launch = gl.Kernel.from_file(SHADERS / "index" / "copy_halves.wgsl")
     x, y = gl.randn(37, seed=0, dtype="float16"), gl.zeros(37, dtype="float16")
     return [launch(x, y, source_start=0, target_start=0, n=37, threads=37)]
+
+
+def fill():
+    """The runtime launches this one by itself too."""
+    launch = gl.Kernel.from_file(SHADERS / "index" / "fill.wgsl")
+    return [launch(gl.empty((37, 4), "uint32"), pattern=(1, 2, 3, 4), threads=37)]
 
 
 def adamw():
@@ -113,13 +130,15 @@ CASES = {
         "max-compute-workgroups-per-dimension", 4, forward(lambda x: x.T, (12, 140))
     ),
     "adamw": adamw,
+    "fill": fill,
     "concatenate": with_gradients(lambda x, y: gl.concatenate([x, y], axis=1), (3, 4), (3, 8)),
     "gather": with_gradients(lambda x: x[gl.tensor(np.array([4, 0, 4, 2]))], (5, 7)),
     "gather, from a table in parts": with_limit(
         "max-storage-buffer-binding-size",
         1024,
-        forward(lambda x: x[gl.tensor([99, 0, 40])], (100, 7)),
+        with_gradients(lambda x: x[gl.tensor([99, 0, 40])], (100, 7)),
     ),
+    "gather, sorted in two passes": with_gradients(lambda x: x[np.arange(37) * 5 % 9 - 4], (5, 2)),
     "transpose, on a folded grid": with_limit(
         "max-compute-workgroups-per-dimension", 4, forward(lambda x: x.T, (33, 140))
     ),

@@ -3,7 +3,8 @@
 import numpy as np
 
 import gpulab as gl
-from gpulab.runtime.launch import diverted
+from gpulab.runtime.commands import Dispatch
+from gpulab.runtime.stream import intercept, issue
 
 
 def outputs_of(result):
@@ -64,9 +65,13 @@ def layer_norm(x, weight, bias=0, eps=1e-5):
     return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + eps) * weight + bias
 
 
+def commands(fn):
+    """Every command that `fn` issues. They are carried out too."""
+    seen = []
+    intercept(fn, lambda command: (seen.append(command), issue(command)))
+    return seen
+
+
 def launches(fn):
     """The names of the kernels that `fn` launches."""
-    names = []
-    with diverted(lambda launch: (names.append(launch.name), launch.run())):
-        fn()
-    return names
+    return [command.name for command in commands(fn) if isinstance(command, Dispatch)]

@@ -152,10 +152,7 @@ def other_threads():
     x = gl.arange(100)
     with ThreadPoolExecutor(4) as threads:
         sums = [threads.submit(lambda n: (x * n).sum().item(), n) for n in range(40)]
-    if gl.device().backend == "OpenGL":
-        assert all("only on the thread" in str(future.exception()) for future in sums)
-    else:
-        assert [future.result() for future in sums] == [4950 * n for n in range(40)]
+    assert [future.result() for future in sums] == [4950 * n for n in range(40)]
     still_works()
 
 

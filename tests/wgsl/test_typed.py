@@ -18,7 +18,8 @@ from gpulab.checker.expressions import Evaluator
 from gpulab.checker.subgroups import SUBGROUP_BUILTINS
 from gpulab.course.judging import markup
 from gpulab.paths import SHADERS
-from gpulab.runtime.launch import diverted
+from gpulab.runtime.commands import Dispatch
+from gpulab.runtime.stream import intercept
 from gpulab.wgsl import builtins
 from gpulab.wgsl import syntax as s
 from gpulab.wgsl.expressions import Stage
@@ -226,9 +227,10 @@ def assert_typed_as_the_compiler_wants(text):
 
 def test_the_library_shaders():
     sources = {}
-    with diverted(lambda launch: sources.setdefault(launch.source.template, launch.source.text)):
-        for name in runnable():
-            CASES[name]()
+    for name in runnable():
+        intercept(
+            CASES[name], lambda x: sources.setdefault(x.source.template, x.source.text), Dispatch
+        )
     assert len(sources) > 20
     for text in sources.values():
         assert_typed_as_the_compiler_wants(text)

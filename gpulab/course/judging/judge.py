@@ -22,7 +22,7 @@ from gpulab.errors import (
 )
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import device
-from gpulab.runtime.transfer import Readback, upload
+from gpulab.runtime.transfer import download_all, upload
 
 MAX_THREADS = 2**18
 # The size of a warp comes last, so that the budget is measured there.
@@ -136,7 +136,7 @@ def _first_wrong(
     problem: Problem, case: Case, arrays: dict[str, Array]
 ) -> tuple[str, np.ndarray, np.ndarray] | None:
     """The first buffer with a wrong element: its name, its values and a mask of the wrong ones."""
-    for name, got in zip(arrays, Readback(list(arrays.values())).result(), strict=True):
+    for name, got in zip(arrays, download_all(list(arrays.values())), strict=True):
         want = (case.inputs | case.expected)[name]
         exact = want.dtype.kind != "f" or name not in case.expected
         with np.errstate(all="ignore"):

@@ -1,0 +1,82 @@
+"""Collecting work for the GPU, and sending it in batches.
+
+Submitting costs ten times as much as encoding a launch, so work piles up in a list. The list is
+encoded and submitted, in order, when it is full or when the host needs a result. Adding to it is
+one step that Ctrl-C cannot split: a command is either queued whole or not at all.
+"""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import wgpu
+
+from gpulab.runtime.encoder import Encoder, Range
+from gpulab.runtime.readback import Reader
+
+# An idle GPU gets a short batch, to start it while the host queues more. Later ones grow.
+_FIRST_BATCH, _LARGEST_BATCH = 8, 256
+
+
+class Queue:
+    """One device's work that is still to be submitted. `call` runs a job on its worker thread."""
+
+    def __init__(self, gpu: wgpu.GPUDevice, call: Callable[[Callable[[], Any]], Any]) -> None:
+        self._gpu, self._call = gpu, call
+        self._encoder = Encoder(gpu)
+        self._reader = Reader(gpu, self._encoder)
+        self._pending: deque[tuple[Callable[..., Any], tuple]] = deque()
+        self._batch_size = _FIRST_BATCH
+        self.added = 0  # Every step so far.
+
+    def add(self, step: Callable[..., Any], *arguments: Any) -> None:
+        """Queue the call `step(encoder, *arguments)`, where `step` is such as `Encoder.copy`."""
+        self._pending.append((step, arguments))
+        self.added += 1
+        if len(self._pending) >= self._batch_size:
+            self._batch_size = min(2 * self._batch_size, _LARGEST_BATCH)
+            self.submit()
+
+    def submit(self) -> None:
+        """Send what is queued to the GPU, without waiting for it."""
+        self._send(then=lambda: None)
+
+    def wait(self) -> None:
+        """Submit, and block until everything has run."""
+        self._batch_size = _FIRST_BATCH
+        self._send(then=self._encoder.wait)
+
+    def fence(self) -> wgpu.GPUPromise:
+        """Submit, and return a promise that is kept when everything so far has run."""
+        return self._send(then=self._gpu.queue.on_submitted_work_done_async)
+
+    def read(self, ranges: Sequence[Range]) -> list[np.ndarray]:
+        """The bytes in each range, once everything so far has run."""
+        self._batch_size = _FIRST_BATCH
+        self.added += 1
+
+        def job() -> list[np.ndarray]:
+            self._encode_pending()
+            return self._reader.read(ranges)
+
+        return self._call(job)
+
+    def release_buffers(self) -> None:
+        """Let go of every buffer that only a cache or a pending launch holds."""
+        self.add(Encoder.forget_bind_groups)
+        self._send(then=self._reader.release)
+        self.wait()
+
+    def _send(self, then: Callable[[], Any]) -> Any:
+        def job() -> Any:
+            self._encode_pending()
+            self._encoder.submit()
+            return then()
+
+        return self._call(job)
+
+    def _encode_pending(self) -> None:
+        for _ in range(len(self._pending)):  # Other threads may go on adding.
+            step, arguments = self._pending.popleft()
+            step(self._encoder, *arguments)
