@@ -9,6 +9,7 @@ import numpy as np
 
 from gpulab.core import autograd
 from gpulab.core.autograd import Edge, Node, recording
+from gpulab.core.operators import Operators
 from gpulab.errors import ArgumentError, ArgumentTypeError, AutogradError
 from gpulab.ops.base import Op
 from gpulab.ops.checks import as_shape, broadcast_shapes
@@ -26,11 +27,10 @@ from gpulab.wgsl.scalars import FLOAT32, INT32
 Axis = int | tuple[int, ...] | None
 
 
-class Tensor:
+class Tensor(Operators):
     """A contiguous, row-major array on the GPU or the CPU. Make one with `gl.tensor`."""
 
     __slots__ = ("__weakref__", "_array", "_edge", "_is_mask")
-    __array_priority__ = 100  # So that `np.float32(2) * x` comes here rather than to NumPy.
 
     def __init__(self, array: Array, edge: Edge | None = None, is_mask: bool = False) -> None:
         if not isinstance(array, Array):
@@ -97,18 +97,6 @@ class Tensor:
                 "NumPy can only have a copy of a tensor, so copy=False cannot work."
             )
         return np.asarray(self.numpy(), dtype)
-
-    def __float__(self) -> float:
-        return float(self.item())
-
-    def __int__(self) -> int:
-        return int(self.item())
-
-    def __bool__(self) -> bool:
-        return bool(self.item())
-
-    def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec else repr(self)
 
     def __repr__(self) -> str:
         values = np.array2string(self.numpy(), separator=", ", prefix="tensor(", precision=4)
@@ -278,103 +266,27 @@ class Tensor:
                 "the change inside `with gl.no_grad():`, or write x = x + y for x += y."
             )
 
-    # Operators
+    # What `Operators` calls
 
-    def __add__(self, other: Any) -> Tensor:
-        return binary("add", self, other)
+    def _unary(self, name: str) -> Tensor:
+        return apply(Elementwise(name), self)
 
-    def __radd__(self, other: Any) -> Tensor:
-        return binary("add", other, self)
+    def _binary(self, name: str, a: Any, b: Any) -> Tensor:
+        return binary(name, a, b)
 
-    def __iadd__(self, other: Any) -> Tensor:
-        return self._in_place("add", other)
-
-    def __sub__(self, other: Any) -> Tensor:
-        return binary("sub", self, other)
-
-    def __rsub__(self, other: Any) -> Tensor:
-        return binary("sub", other, self)
-
-    def __isub__(self, other: Any) -> Tensor:
-        return self._in_place("sub", other)
-
-    def __mul__(self, other: Any) -> Tensor:
-        return binary("mul", self, other)
-
-    def __rmul__(self, other: Any) -> Tensor:
-        return binary("mul", other, self)
-
-    def __imul__(self, other: Any) -> Tensor:
-        return self._in_place("mul", other)
-
-    def __truediv__(self, other: Any) -> Tensor:
-        return binary("div", self, other)
-
-    def __rtruediv__(self, other: Any) -> Tensor:
-        return binary("div", other, self)
-
-    def __itruediv__(self, other: Any) -> Tensor:
-        return self._in_place("div", other)
-
-    def __pow__(self, other: Any) -> Tensor:
-        return binary("pow", self, other)
-
-    def __rpow__(self, other: Any) -> Tensor:
-        return binary("pow", other, self)
-
-    def __ipow__(self, other: Any) -> Tensor:
-        return self._in_place("pow", other)
-
-    def __neg__(self) -> Tensor:
-        return apply(Elementwise("neg"), self)
-
-    def __abs__(self) -> Tensor:
-        return apply(Elementwise("abs"), self)
-
-    def __matmul__(self, other: Tensor) -> Tensor:
-        return apply(Matmul(), self, checked("matmul", other))
-
-    def __rmatmul__(self, other: Any) -> Tensor:
-        return checked("matmul", other) @ self
-
-    # Masks
-
-    def __lt__(self, other: Any) -> Tensor:
-        return self._compare("less", other)
-
-    def __le__(self, other: Any) -> Tensor:
-        return self._compare("less_equal", other)
-
-    def __gt__(self, other: Any) -> Tensor:
-        return self._compare("greater", other)
-
-    def __ge__(self, other: Any) -> Tensor:
-        return self._compare("greater_equal", other)
-
-    def __eq__(self, other: Any) -> Tensor:  # type: ignore[override]
-        return self._compare("equal", other)
-
-    def __ne__(self, other: Any) -> Tensor:  # type: ignore[override]
-        return self._compare("not_equal", other)
-
-    __hash__ = object.__hash__  # Defining __eq__ would take it away.
+    def _matmul(self, a: Any, b: Any) -> Tensor:
+        return apply(Matmul(), checked("matmul", a), checked("matmul", b))
 
     def _compare(self, name: str, other: Any) -> Any:
         is_unlike = other is None or isinstance(other, str)  # So `x == None` is just False.
         return NotImplemented if is_unlike else mask(name, self, other)
-
-    def __and__(self, other: Tensor) -> Tensor:
-        return self._combine("minimum", other)
-
-    def __or__(self, other: Tensor) -> Tensor:
-        return self._combine("maximum", other)
 
     def _combine(self, name: str, other: Tensor) -> Tensor:
         if not (checked("& or |", other)._is_mask and self._is_mask):
             raise ArgumentTypeError("& and | combine masks, such as (x > 0) & (x < 1).")
         return binary(name, self, other)
 
-    def __invert__(self) -> Tensor:
+    def _invert(self) -> Tensor:
         if not self._is_mask:
             raise ArgumentTypeError("~ takes a mask, such as ~(x > 0).")
         return mask("equal", self, 0)

@@ -4,7 +4,6 @@ The key is everything that decides the machine code: the device, the rendered so
 point and the override constants. A name is no part of it, so an edited kernel never runs stale.
 """
 
-import math
 import threading
 from collections import OrderedDict
 from functools import cached_property, partial
@@ -12,13 +11,14 @@ from typing import Any, NamedTuple
 
 import wgpu
 
-from gpulab.errors import LimitError, ShaderError
+from gpulab.errors import ShaderError
 from gpulab.runtime.device import Device
-from gpulab.runtime.encoder import UNIFORM_BYTES, Group, Pipeline
+from gpulab.runtime.encoder import Group, Pipeline
+from gpulab.runtime.limits import check_limits
 from gpulab.runtime.uniforms import Packer
 from gpulab.wgsl.declarations import enabled, strip_comments, without_extension
 from gpulab.wgsl.diagnostics import check_characters, explain
-from gpulab.wgsl.interface import Interface, reflect
+from gpulab.wgsl.interface import reflect
 from gpulab.wgsl.nesting import check_nesting
 from gpulab.wgsl.template import Source
 from gpulab.wgsl.usage import uses_subgroups
@@ -45,7 +45,7 @@ class Program:
         self.device = device
         self._module = _validate(device, source)
         self.interface = reflect(source.text, entry_point, dict(constants))
-        _check_limits(device, self.interface)
+        check_limits(device, self.interface)
         self.buffers = [buffer for buffer in self.interface.buffers if buffer.used]
         self.outputs = [buffer.name for buffer in self.buffers if buffer.writable]
         self.uniforms = [uniform for uniform in self.interface.uniforms if uniform.used]
@@ -142,42 +142,3 @@ def _validate(device: Device, source: Source) -> wgpu.GPUShaderModule:
     if "subgroup" not in device.features and uses_subgroups(code):
         device.require("subgroup", "A kernel with subgroup operations")
     raise explain(report, source)
-
-
-def _check_limits(device: Device, interface: Interface) -> None:
-    """wgpu checks few of these, and a launch past one can hang the GPU."""
-    size = interface.workgroup_size
-    if min(size) < 1:
-        raise LimitError(f"A workgroup size of {size} has no threads: each side must be 1 or more.")
-
-    def require(needed: int, what: str, limit: str, advice: str, at_most: float = math.inf) -> None:
-        if needed > (allowed := min(device.limits[limit], at_most)):
-            raise LimitError(
-                f"This kernel needs {needed} {what}, but the limit on {device.name} is {allowed}. "
-                + advice
-            )
-
-    threads = f"threads per workgroup ({'×'.join(map(str, size))})"
-    shrink = "Use a smaller workgroup."
-    require(math.prod(size), threads, "max-compute-invocations-per-workgroup", shrink)
-    for axis, side in zip("xyz", size, strict=True):
-        require(side, f"threads along {axis}", f"max-compute-workgroup-size-{axis}", shrink)
-    require(
-        interface.workgroup_bytes,
-        "bytes of workgroup memory",
-        "max-compute-workgroup-storage-size",
-        "Use smaller tiles.",
-    )
-    require(
-        sum(buffer.used for buffer in interface.buffers),
-        "storage buffers",
-        "max-storage-buffers-per-shader-stage",
-        "Join some, or split the kernel.",
-    )
-    require(
-        sum(uniform.type.size for uniform in interface.uniforms),
-        "bytes of uniforms",
-        "max-uniform-buffer-binding-size",
-        "Use a storage buffer.",
-        at_most=UNIFORM_BYTES,
-    )
