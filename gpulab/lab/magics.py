@@ -11,7 +11,7 @@ from typing import Any
 from gpulab.errors import ArgumentError, Error
 from gpulab.runtime.kernel import Kernel
 from gpulab.wgsl.hazards import hazards
-from gpulab.wgsl.template import render
+from gpulab.wgsl.template import below, render
 
 __all__ = ["register"]
 
@@ -29,7 +29,7 @@ def register(shell: Any) -> None:
         with without_traceback():
             name, config = parse_line(line, shell.user_ns)
             try:
-                kernel = Kernel(cell, **config)
+                kernel = Kernel(as_in_editor(shell, cell), **config)
                 kernel.name = name
                 kernel.compile()
             except Error as error:
@@ -40,6 +40,13 @@ def register(shell: Any) -> None:
         warn_of_hazards(kernel)
 
     shell.register_magic_function(wgsl, "cell")
+
+
+def as_in_editor(shell: Any, body: str) -> str:
+    """The body of the running cell, placed below its `%%` line and any blank lines before that."""
+    running = shell.displayhook.exec_result
+    before_magic = re.match(r"\s*(?=%%)", running.info.raw_cell if running else "")
+    return below(1 + (before_magic[0].count("\n") if before_magic else 0), body)
 
 
 @contextmanager

@@ -38,7 +38,7 @@ class Kernel:
             raise ArgumentTypeError(
                 f"A Kernel takes WGSL text, not {type(source).__name__}. See Kernel.from_file."
             )
-        self.template = source.removeprefix("\ufeff")
+        self.template = template.below(template.lines_above(source), source.removeprefix("\ufeff"))
         self.entry_point, self.config = entry_point, config
         self._source = template.render(self.template, config)
         if (scalar := config.get("scalar")) in ("f32", "f16", "i32", "u32"):

@@ -46,8 +46,8 @@ def hazards(source: Source, interface: Interface) -> list[Hazard]:
     for line, (cause, cause_line) in threads.missed[:1]:
         problem = (
             "every thread of a workgroup must reach this barrier, but the "
-            f"{cause} on line {source.origin(cause_line).line} depends on the thread. Guard only "
-            "the loads and stores, and let all threads run on."
+            f"{cause} on line {source.origin(cause_line).shown_line} depends on the thread. "
+            "Guard only the loads and stores, and let all threads run on."
         )
         found.append(Hazard("barrier-divergence", source.origin(line), problem))
     return found

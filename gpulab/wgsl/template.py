@@ -24,12 +24,37 @@ from gpulab.paths import SHADERS
 from gpulab.wgsl.declarations import replace_comments
 
 
+class CellText(str):
+    """Text from a notebook's cell, which knows how many lines stand above it, such as `%%wgsl`."""
+
+    above = 0
+
+
+def below(count: int, text: str) -> str:
+    """`text` as it stands in an editor, below `count` other lines."""
+    if not count:
+        return text
+    placed = CellText(text)
+    placed.above = count
+    return placed
+
+
+def lines_above(text: str) -> int:
+    """What to add to a line of `text` to get the number that its editor shows."""
+    return text.above if isinstance(text, CellText) else 0
+
+
 class Origin(NamedTuple):
     """A line as its author wrote it. `file` is None unless the line was included from one."""
 
     file: str | None
     line: int
     text: str
+
+    @property
+    def shown_line(self) -> int:
+        """The number in the editor's gutter. People are shown this, and programs use `line`."""
+        return self.line + lines_above(self.text)
 
 
 @dataclass(frozen=True)
@@ -87,8 +112,9 @@ def variables(template: str) -> frozenset[str]:
 
 def error_at(origin: Origin, problem: str) -> ShaderError:
     """An error that shows the line at fault."""
-    where = f"Line {origin.line}" + (f" of {origin.file}" if origin.file else "")
-    return ShaderError(f"{where}: {problem}\n\n{origin.line:>5} | {origin.text}", origin.line)
+    where = f"Line {origin.shown_line}" + (f" of {origin.file}" if origin.file else "")
+    quote = f"{origin.shown_line:>5} | {origin.text}"
+    return ShaderError(f"{where}: {problem}\n\n{quote}", origin.line)
 
 
 @cache
@@ -97,9 +123,15 @@ def shipped(name: str) -> str:
     return read_text(SHADERS / name)
 
 
+def written_lines(template: str) -> list[Origin]:
+    """Every line of a template, for a listing."""
+    return [_origin(template, None, line + 1) for line in range(len(_lines(template)))]
+
+
 def _origin(template: str, file: str | None, line: int) -> Origin:
-    lines = _lines(shipped(file) if file else template)
-    return Origin(file, line, lines[min(line, len(lines)) - 1])
+    written = shipped(file) if file else template
+    lines = _lines(written)
+    return Origin(file, line, below(lines_above(written), lines[min(line, len(lines)) - 1]))
 
 
 @lru_cache(maxsize=64)

@@ -50,11 +50,22 @@ def test_a_compile_error_shows_its_line_and_no_traceback(shell, capsys):
     error = run(shell, "y[0] = oops;").error_in_exec
     shown = "".join(capsys.readouterr())
     assert (type(error), error.line) == (gl.ShaderError, 7)
-    assert "7 |     y[0] = oops;" in shown
+    assert "8 |     y[0] = oops;" in shown
     assert "Traceback" not in shown
     assert ".py" not in shown
     assert "still the last version" in shown
     assert shell.user_ns["fill"] is kept
+
+
+@pytest.mark.parametrize("blank_lines", [0, 2])
+@pytest.mark.parametrize("body", ["y[0] = oops;", "y[0] = {{ oops }};", "y[0] = {{ 1 + }};"])
+def test_an_error_shows_the_number_in_the_gutter(shell, blank_lines, body):
+    cell = "\n" * blank_lines + "%%wgsl fill wg=4\n" + CELL.replace("BODY", body)
+    gutter = cell.split("\n").index(f"    {body}") + 1
+    error = shell.run_cell(cell).error_in_exec
+    assert str(error).startswith(f"Line {gutter}:")
+    assert f"{gutter} |     {body}" in str(error)
+    assert error.line == 7
 
 
 @pytest.mark.parametrize(
@@ -95,8 +106,8 @@ def hazards_of(kernel):
 def test_a_hazard_warns_and_points_to_the_checker(shell, capsys):
     assert run(shell, "if (id.x > 2) { return; }\nworkgroupBarrier();").success
     warning = capsys.readouterr().err
-    assert "Line 8" in warning
-    assert "`return` on line 7" in warning
+    assert "Line 9" in warning
+    assert "`return` on line 8" in warning
     assert "gl.check(lambda: fill(...))" in warning
 
 
