@@ -1,9 +1,9 @@
-"""The kernel checker: races, bounds, barriers and memory traffic, found by simulation.
+"""The kernel checker: races, bounds, barriers, memory traffic and work, found by simulation.
 
-To read it, follow a launch. session.py catches it, parser.py turns its WGSL into the tree of
-syntax.py, and simulator.py and expressions.py run that tree for a batch.py of invocations at once.
+To read it, follow a launch. session.py catches it, and launches.py cuts it into batches of
+invocations. simulator.py and expressions.py run the syntax tree for a whole batch.py at once.
 Every access goes through monitor.py, which asks races.py and traffic.py about it and has
-findings.py explain what is wrong.
+findings.py explain what is wrong. Every operation is priced by costs.py and counted by tally.py.
 """
 
 from gpulab.checker.budget import Budget
@@ -11,5 +11,6 @@ from gpulab.checker.findings import Finding
 from gpulab.checker.report import Report
 from gpulab.checker.session import check
 from gpulab.checker.traffic import Counts
+from gpulab.checker.work import Work
 
-__all__ = ["Budget", "Counts", "Finding", "Report", "check"]
+__all__ = ["Budget", "Counts", "Finding", "Report", "Work", "check"]

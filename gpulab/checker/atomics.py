@@ -1,4 +1,4 @@
-"""Atomic operations, applied one invocation after another."""
+"""Atomic operations, applied one invocation after another in the launch's order."""
 
 import operator
 from collections.abc import Callable
@@ -22,31 +22,38 @@ _UPDATES: dict[str, Callable[..., int]] = {
     "atomicSub": operator.sub,
     "atomicXor": operator.xor,
 }
+# The kind of access that each makes, as races.py names them. The rest make an "update".
+_KINDS = {"atomicExchange": "exchange", COMPARE_EXCHANGE: "compare-exchange"}
 
 
 def atomic(
-    monitor: Monitor, name: str, place: Reference, operands: list[Value], line: int
+    monitor: Monitor, name: str, place: Reference, operands: list[Value], line: int, peek: bool
 ) -> Value:
-    """What the built-in `name` returns, once every active lane has applied it to `place`."""
-    if name == "atomicStore":
-        return place.write(monitor.access(place, "atomic write", line), operands[0])
-    monitor.access(place, "atomic read", line)
+    """What the built-in `name` returns, once every active lane has applied it to `place`.
+
+    `peek` marks an `atomicLoad` whose value may be stale.
+    """
     if name == "atomicLoad":
+        monitor.access(place, "peek" if peek else "load", line)
         return place.read()
 
-    lanes = monitor.access(place, "atomic write", line)
+    kind = "store" if name == "atomicStore" else _KINDS.get(name, "update")
+    lanes = monitor.access(place, kind, line)
+    order = lanes.indices[monitor.journal.in_order(lanes.count)]
+    offsets, *given = (x.take(order, mode="clip") for x in (place.offset, *operands))
+    words, slots = place.scalars(place.memory.data), place.slots(offsets)
+    if name == "atomicStore":
+        words[slots] = given[0]  # Of several lanes on one cell, the last wins.
+        return None
+
     monitor.journal.meter.spend(lanes.count // 4)
-    words = place.scalars(place.memory.data)
-    slots = place.slots(lanes.pick(place.offset))
     held = dict(zip(slots.tolist(), words[slots].tolist(), strict=True))
     update, olds = _UPDATES[name], []
-    for slot, *given in zip(
-        slots.tolist(), *(lanes.pick(x).tolist() for x in operands), strict=True
-    ):
+    for slot, *numbers in zip(slots.tolist(), *(x.tolist() for x in given), strict=True):
         olds.append(held[slot])
-        held[slot] = update(held[slot], *given)
+        held[slot] = update(held[slot], *numbers)
     # Python's integers grow without bound. Going through int64 wraps them as WGSL's would have.
     words[list(held)] = np.array(list(held.values()), np.int64)
     old = np.zeros(monitor.batch.size, words.dtype)
-    old[lanes.indices] = np.array(olds, np.int64)
+    old[order] = np.array(olds, np.int64)
     return {"old_value": old, "exchanged": old == operands[0]} if name == COMPARE_EXCHANGE else old

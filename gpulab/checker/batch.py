@@ -1,4 +1,4 @@
-"""The invocations that are simulated together: a run of whole workgroups, one lane for each."""
+"""The invocations that are simulated together: some whole workgroups, one lane for each."""
 
 from __future__ import annotations
 
@@ -103,10 +103,16 @@ class Lanes:
 
 
 class Batch:
-    """`groups` workgroups of a launch, from the `first`. `active` holds the lanes now running."""
+    """`groups` workgroups, from the `first` in the launch's `schedule` of workgroup numbers.
 
-    def __init__(self, grid: Grid, first: int, groups: int, subgroup_size: int) -> None:
-        self.grid, self.first, self.groups = grid, first, groups
+    `active` holds the lanes now running.
+    """
+
+    def __init__(
+        self, grid: Grid, schedule: np.ndarray, first: int, groups: int, subgroup_size: int
+    ) -> None:
+        self.grid, self.schedule, self.first, self.groups = grid, schedule, first, groups
+        self.numbers = schedule[first : first + groups]
         self.subgroup_size = subgroup_size
         self.size = groups * grid.group_size
         self.group, self.local = np.divmod(np.arange(self.size), grid.group_size)
@@ -116,7 +122,7 @@ class Batch:
 
     def invocation(self, lane: int) -> Invocation:
         """The invocation that `lane` simulates."""
-        return self.grid.invocation(self.first + self.group[lane], self.local[lane])
+        return self.grid.invocation(self.numbers[self.group[lane]], self.local[lane])
 
     def seats(self, width: int) -> np.ndarray:
         """Each lane's place when every workgroup is padded to whole rows of `width` lanes."""
@@ -133,10 +139,15 @@ class Batch:
             picked = seated
         return picked.reshape(*picked.shape[:-1], -1, width)
 
+    def warps(self, lanes: Lanes) -> np.ndarray:
+        """A mask of the warps that have any of `lanes`, with a row for each workgroup."""
+        seated = self.rows(lanes.mask, self.everyone, WARP, False)
+        return np.packbits(seated).view(UINT32).reshape(self.groups, -1) != 0  # A word is a warp.
+
     def builtin(self, name: str) -> np.ndarray | None:
         """The value of `@builtin(name)`, or None if a compute shader has no such input."""
         grid, width = self.grid, self.subgroup_size
-        workgroup = _coordinates(self.first + self.group, grid.workgroups)
+        workgroup = _coordinates(self.numbers[self.group], grid.workgroups)
         local = _coordinates(self.local, grid.workgroup_size)
         value = {
             "global_invocation_id": workgroup * np.array(grid.workgroup_size)[:, None] + local,

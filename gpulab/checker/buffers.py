@@ -60,6 +60,20 @@ class Buffers:
         """Count the outputs as written: a launch that was stopped has had its finding already."""
         self._flags = dict.fromkeys(self._flags)
 
+    def afresh(self) -> "Buffers":
+        """The arguments as they were before this run, which has not been written back."""
+        return Buffers(self._launch, self._partly_written)
+
+    def first_difference(self, other: "Buffers") -> tuple[str, int] | None:
+        """An output that another run of the launch left otherwise, and its first such element."""
+        for name in self._launch.program.outputs:
+            dtype = self._launch.arrays[name].dtype
+            ours, theirs = self._bytes[name].view(dtype), other._bytes[name].view(dtype)
+            differs = (ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs))
+            if differs.any():
+                return name, int(differs.argmax())
+        return None
+
     def write_back(self) -> None:
         """Put the simulated results in the tensors."""
         for name in self._launch.program.outputs:

@@ -2,14 +2,21 @@
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from markupsafe import Markup
 
 from gpulab.checker.findings import Finding, place
-from gpulab.checker.record import LaunchRecord, Printed, counts_by_line
+from gpulab.checker.record import (
+    LaunchRecord,
+    Printed,
+    counts_by_line,
+    in_source_order,
+    work_by_line,
+)
 from gpulab.checker.traffic import Counts
+from gpulab.checker.work import LineWork
 from gpulab.display import html
 from gpulab.display.colours import Colour
 from gpulab.display.tables import text_table
@@ -34,7 +41,7 @@ class _Table:
 
 
 def as_text(findings: list[Finding], launches: list[LaunchRecord]) -> str:
-    """The report for a terminal. Of the source, only the lines that have counts are listed."""
+    """The report for a terminal. Of the source, only the lines that do something are listed."""
     parts = [_verdict(findings, launches)]
     for finding in findings[:_SHOWN_FINDINGS]:
         message = textwrap.fill(finding.message, 96, initial_indent="  ", subsequent_indent="  ")
@@ -76,38 +83,48 @@ def _quote(finding: Finding) -> str:
 def _count_tables(
     findings: list[Finding], launches: list[LaunchRecord], whole: bool
 ) -> Iterator[_Table]:
-    """For each kernel, its counts beside its source: all of the source if `whole`."""
+    """For each kernel, its counts and its work beside its source: all of the source if `whole`."""
     kernels: dict[tuple[str, str], list[LaunchRecord]] = {}
     for launch in launches:
         kernels.setdefault((launch.name, launch.source.template), []).append(launch)
     for (name, template), runs in kernels.items():
-        by_line = counts_by_line(runs)
-        total = asdict(sum(by_line.values(), Counts()))
-        uses_banks = (
-            total["shared_loads"] or total["shared_stores"]
-        )  # If so, show even 0 conflicts.
-        columns = [key for key in total if total[key] or (uses_banks and key == "bank_conflicts")]
+        counts, work = counts_by_line(runs), work_by_line(runs)
+        total = _figures(sum(counts.values(), Counts()), sum(work.values(), LineWork()))
+        if total["shared_loads"] or total["shared_stores"]:
+            total["bank_conflicts"] = total["bank_conflicts"] or "0"  # That there are none is news.
+        columns = [heading for heading in total if total[heading]]
         faulty = {at for finding in findings if finding.kernel == name for at in finding.origins}
-        origins = list(by_line)
+        origins = sorted({*counts, *work}, key=in_source_order)
         if whole:
             lines = enumerate(template.split("\n"), 1)
             written = [Origin(None, n, text.rstrip("\r")) for n, text in lines if text.strip()]
             origins = written + [origin for origin in origins if origin.file]
         words = [heading.rpartition("_") for heading in [*columns, "line", ""]]
         header = [[first for first, _, _ in words], [last for _, _, last in words]]
-        table, file = _Table(f"{name}: {_extent(runs)}", header, []), None
+        table, file = _Table(f"{name}: {_extent(runs)}", header, [], _span(runs)), None
         for origin in origins:
             if origin.file != file:
                 file = origin.file
                 table.rows.append([""] * (len(columns) + 1) + [f"// From {file}:"])
-            if origin in faulty or origin in by_line:
+            if origin in faulty or origin in counts:
                 table.shades[len(table.rows)] = Colour.RED if origin in faulty else Colour.GREY
-            counts = asdict(by_line.get(origin, Counts()))
-            numbers = [f"{counts[column]:,}" if counts[column] else "" for column in columns]
+            figures = _figures(counts.get(origin, Counts()), work.get(origin, LineWork()))
             code = origin.text if whole else origin.text.strip()
-            table.rows.append([*numbers, str(origin.line), code])
-        table.rows.append([*(f"{total[column]:,}" for column in columns), "all", ""])
+            table.rows.append([*(figures[column] for column in columns), str(origin.line), code])
+        table.rows.append([*(total[column] for column in columns), "all", ""])
         yield table
+
+
+def _figures(counts: Counts, work: LineWork) -> dict[str, str]:
+    """The cells of one row, by heading. A zero is left blank."""
+    numbers = {**vars(counts), "flops": work.flops, "warp_instructions": work.instructions}
+    figures = {heading: f"{number:,}" if number else "" for heading, number in numbers.items()}
+    return figures | {"active_lanes": f"{work.lane_efficiency:.0%}" if work.instructions else ""}
+
+
+def _span(runs: list[LaunchRecord]) -> str:
+    span = counted(sum(launch.span for launch in runs), "instruction")
+    return f"Span: {span} on the longest path."
 
 
 def _extent(runs: list[LaunchRecord]) -> str:

@@ -11,7 +11,9 @@ from gpulab.checker.atomics import atomic
 from gpulab.checker.builtins import BUILTINS, bitcast
 from gpulab.checker.memory import Component, Place, Pointer, Reference, Register
 from gpulab.checker.monitor import Monitor
-from gpulab.checker.subgroups import SUBGROUP_BUILTINS
+from gpulab.checker.program import VettedShader
+from gpulab.checker.subgroups import SHUFFLES, SUBGROUP_BUILTINS, shuffle_gaps
+from gpulab.checker.undefined import GAPS, Gap, Site
 from gpulab.checker.values import Value
 from gpulab.wgsl import syntax
 from gpulab.wgsl.builtins import ATOMICS, BARRIERS
@@ -22,24 +24,23 @@ from gpulab.wgsl.layout import (
     Type,
     vector_or_matrix,
 )
-from gpulab.wgsl.names import Names
 from gpulab.wgsl.scalars import ABSTRACT_FLOAT, ABSTRACT_INT, UINT32
 from gpulab.wgsl.syntax import Name, Node, Refusal
 from gpulab.wgsl.types import TypeNames
 
 MAX_LOCAL_BYTES = 32 * 1024
 
-# What each declaration of one call stands for: a value, a pointer or, for a `var`, a place.
-Scope = dict[syntax.Declaration, Any]
+# What each local declaration stands for: a value, a pointer or, for a `var`, a place.
+Scope = dict[Node, Any]
 
 
 class Evaluator(abc.ABC):
     """Evaluates expressions. Whatever runs statements is left to `Simulator`."""
 
-    def __init__(self, names: Names, monitor: Monitor) -> None:
-        self.names, self.monitor = names, monitor
-        self.batch, self.meter = monitor.batch, monitor.journal.meter
-        self._type_names = TypeNames(names.declarations)
+    def __init__(self, program: VettedShader, monitor: Monitor) -> None:
+        self.program, self.names, self.monitor = program, program.names, monitor
+        self.batch, self.meter, self.tally = monitor.batch, monitor.journal.meter, monitor.tally
+        self._type_names = TypeNames(self.names.declarations)
 
     @abc.abstractmethod
     def call_function(self, function: syntax.Function, arguments: list[Value]) -> Value:
@@ -56,6 +57,11 @@ class Evaluator(abc.ABC):
 
     def evaluate(self, node: Node, scope: Scope) -> Value:
         """The value of `node`."""
+        if node in self.program.selected and not self.monitor.in_select:
+            self.monitor.in_select = True
+            value = self.evaluate(node, scope)
+            self.monitor.in_select = False
+            return value
         value = self.locate(node, scope)
         if isinstance(value, np.ndarray):
             # Only a constant can stay abstract, and `1 << i` is none if it differs between lanes.
@@ -67,6 +73,12 @@ class Evaluator(abc.ABC):
         if isinstance(value, list | dict):
             self._pay_for(value, node)
         return value
+
+    def decide(self, condition: Node, scope: Scope) -> Value:
+        """The value of an expression that has a price of its own, which the active lanes pay."""
+        if self.monitor.watching:
+            self.tally.run(condition)
+        return self.evaluate(condition, scope)
 
     def integer(self, node: Node, scope: Scope) -> int:
         """The value of a constant expression."""
@@ -93,7 +105,7 @@ class Evaluator(abc.ABC):
     def _name(self, node: Name, scope: Scope) -> Any:
         declared = self.names.declarations[node]
         assert isinstance(declared, syntax.Declaration)
-        return self.module_variable(declared) if self.names.is_global(declared) else scope[declared]
+        return scope[declared] if declared in scope else self.module_variable(declared)
 
     def _unary(self, node: syntax.Unary, scope: Scope) -> Any:
         if node.operator == "&":
@@ -113,11 +125,9 @@ class Evaluator(abc.ABC):
     def _short_circuit(self, left: np.ndarray, operator: str, right: Node, scope: Scope) -> Value:
         entered, undecided = self.batch.active, left if operator == "&&" else ~left
         if len(left) == 1:
-            return self.evaluate(right, scope) if undecided[0] else left
+            return self.decide(right, scope) if undecided[0] else left
         self.batch.active = entered.where(undecided)
-        value = (
-            np.where(undecided, self.evaluate(right, scope), left) if self.batch.active else left
-        )
+        value = np.where(undecided, self.decide(right, scope), left) if self.batch.active else left
         self.batch.active = entered
         return value
 
@@ -165,12 +175,12 @@ class Evaluator(abc.ABC):
             if isinstance(declared, syntax.Function):
                 return self.call_function(declared, arguments)
         elif name in BUILTINS:
-            return BUILTINS[name](*arguments)
+            return self._builtin(node, arguments)
         elif name in SUBGROUP_BUILTINS:
-            self.meter.spend(20)
-            return SUBGROUP_BUILTINS[name](self.batch, *arguments)
+            return self._subgroup_builtin(node, arguments)
         elif name in ATOMICS:
-            return atomic(self.monitor, name, arguments[0].place, arguments[1:], line)
+            peek = node in self.program.peeks
+            return atomic(self.monitor, name, arguments[0].place, arguments[1:], line, peek)
         elif name in BARRIERS:
             return self.monitor.barrier(BARRIERS[name], line)
         elif name == "workgroupUniformLoad":
@@ -185,6 +195,32 @@ class Evaluator(abc.ABC):
             assert isinstance(target, Numeric)
             return bitcast(arguments[0], target)
         return self._construct(node.callee, arguments, scope)
+
+    def _builtin(self, node: syntax.Call, arguments: list[Value]) -> Value:
+        name = node.callee.name
+        result = BUILTINS[name](*arguments)
+        if name in GAPS and self.monitor.watching:
+            for gap, test in GAPS[name].items():
+                if not (gap.is_nan and self.program.allows_nan):
+                    result = self._undefined(node, gap, result, test(*arguments))
+        return result
+
+    def _subgroup_builtin(self, node: syntax.Call, arguments: list[Value]) -> Value:
+        name = node.callee.name
+        self.meter.spend(20)
+        result = SUBGROUP_BUILTINS[name](self.batch, *arguments)
+        if name in SHUFFLES and self.monitor.watching:
+            for gap, mask in shuffle_gaps(name, self.batch, *arguments[1:]).items():
+                result = self._undefined(node, gap, result, mask)
+        return result
+
+    def _undefined(self, node: syntax.Call, gap: Gap, result: Value, mask: np.ndarray) -> Value:
+        """`result`, of which the part in `mask` is undefined."""
+        if not np.count_nonzero(mask):
+            return result
+        journal = self.monitor.journal
+        site = Site(journal.origin(node.line), node.callee.name, gap)
+        return journal.undefined.meet(site, node.line, self.batch, result, mask)
 
     def _construct(self, callee: Name, arguments: list[Value], scope: Scope) -> Value:
         if not callee.template and callee not in self.names.declarations:

@@ -3,16 +3,33 @@
 from dataclasses import dataclass
 
 from gpulab.checker.batch import Invocation
+from gpulab.checker.undefined import Site
 from gpulab.wgsl.template import Origin
 
 Path = list[int | str]
+
+_DOES = {
+    "read": "reads",
+    "write": "writes",
+    "load": "atomically reads",
+    "store": "atomically sets",
+    "exchange": "atomically exchanges",
+    "compare-exchange": "atomically updates",
+    "update": "atomically updates",
+}
+_OTHER_SPACE = {"workgroup": "storage", "storage": "workgroup"}
+SELECT_NOTE = (
+    " select() evaluates both sides before it chooses, so it guards nothing: the access happens "
+    "even where its value is dropped. Use an `if`."
+)
 
 
 @dataclass
 class Finding:
     """One fault, however often it happened. The details are those of the first time.
 
-    `kind` is "race", "out-of-bounds", "uninitialized", "barrier-divergence" or "runaway-loop".
+    `kind` is "race", "out-of-bounds", "uninitialized", "undefined", "barrier-divergence" or
+    "runaway-loop".
     `index` leads from `variable` to the cell, as (3, 16) does in `tile[3][16]`. `line` counts in
     the source as its author wrote it; a race also has the `other_line` of the earlier access.
     """
@@ -76,16 +93,37 @@ def _sentence(text: str) -> str:
 
 
 def race(
-    variable: str, path: Path, space: str, earlier: Party, later: Party, by_component: bool
+    variable: str,
+    path: Path,
+    space: str,
+    earlier: Party,
+    later: Party,
+    by_component: bool,
+    wrong_barrier: Origin | None,
 ) -> Finding:
-    """Two accesses that nothing puts in order."""
-    does = {"read": "reads", "write": "writes"}
-    first, second = (does.get(side.kind, "atomically accesses") for side in (earlier, later))
+    """Two accesses that nothing puts in order. A `wrong_barrier` is for the other memory."""
+    first, second = _DOES[earlier.kind], _DOES[later.kind]
     what = (
         f"{earlier.invocation} {first} {spell(variable, path)} on {place(earlier.origin)}, and "
         f"{later.invocation} {second} it on {place(later.origin)}. "
     )
-    advice = _race_advice(space, earlier, later)
+    if is_atomic := later.kind not in ("read", "write"):
+        what += "Each atomic is safe by itself, but nothing says which comes first. "
+    if earlier.invocation.workgroup != later.invocation.workgroup:
+        advice = "Workgroups run in any order, and no barrier reaches across them. " + (
+            "Let them only update it: set it before this launch, and read it after."
+            if is_atomic
+            else "Let one thread own each element, or use atomics, or finish the work in a second "
+            "launch."
+        )
+    elif wrong_barrier:
+        other = _OTHER_SPACE[space]
+        advice = (
+            f"The {other}Barrier() on {place(wrong_barrier)} comes between the two, but it does "
+            f"not order {space} memory, only {other} memory. Call {space}Barrier() there."
+        )
+    else:
+        advice = _missing_barrier_advice(space, earlier, later, is_atomic)
     if by_component:
         advice += " Writing one component of a vector counts as writing all of them."
     invocations = (later.invocation, earlier.invocation)
@@ -93,19 +131,14 @@ def race(
     return Finding("race", message, later.origin, invocations, variable, (*path,), earlier.origin)
 
 
-def _race_advice(space: str, earlier: Party, later: Party) -> str:
-    if earlier.invocation.workgroup != later.invocation.workgroup:
-        return (
-            "Workgroups run in any order, and no barrier reaches across them. Let one thread own "
-            "each element, or use atomics, or finish the work in a second launch."
-        )
+def _missing_barrier_advice(space: str, earlier: Party, later: Party, is_atomic: bool) -> str:
     barrier = f"{space}Barrier()"
     if earlier.origin == later.origin and earlier.kind == later.kind:
         return (
             "Either write could be the one that stays. Let one thread own each element, or use "
             f"an atomic; if they write in different turns of a loop, put {barrier} between turns."
         )
-    if earlier.origin == later.origin:
+    if earlier.origin == later.origin and not is_atomic:
         advice = f"Read into a `let`, call {barrier}, and only then write."
     elif earlier.origin.line > later.origin.line and earlier.origin.file == later.origin.file:
         advice = (
@@ -127,8 +160,6 @@ def out_of_bounds(
     message = f"{who} uses {spell(variable, [*path, index])}, but {spell(variable, path)} {valid}. "
     if index >= 2**31:
         message += f"That index is {index - 2**32} as a u32: an unsigned subtraction went below 0. "
-    if "select" in origin.text:
-        message += "select() evaluates both of its values, so it guards nothing. "
     message += "Correct the index, or skip the access with an `if` where the index is out of range."
     return Finding("out-of-bounds", _sentence(message), origin, (who,), variable, (*path, index))
 
@@ -157,6 +188,16 @@ def uninitialized(
     """A read of a cell before any write to it."""
     message = _sentence(f"{who} reads {spell(variable, path)}, {_UNINITIALIZED[space]}")
     return Finding("uninitialized", message, origin, (who,), variable, (*path,))
+
+
+def undefined(site: Site, who: Invocation, variable: str, index: int) -> Finding:
+    """An undefined value on which element `index` of the output `variable` depends."""
+    message = (
+        f"WGSL does not define {site.builtin}() {site.gap.when}, so each GPU may give something "
+        f"else. That happens here, first in {who}, and element {index} of `{variable}` depends on "
+        f"such a value. {site.gap.advice}"
+    )
+    return Finding("undefined", message, site.origin, (who,), variable, (index,))
 
 
 def barrier_divergence(

@@ -1,18 +1,19 @@
 """Every load, store and barrier of a batch passes through here, to be checked and counted."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from gpulab.checker import findings, traffic, values
+from gpulab.checker import detail, findings, traffic, values
 from gpulab.checker.batch import Batch, Lanes
-from gpulab.checker.budget import Meter
 from gpulab.checker.builtins import BUILTINS
 from gpulab.checker.findings import Finding, Party
+from gpulab.checker.journal import Journal
 from gpulab.checker.memory import Component, Memory, Place, Reference, Register
 from gpulab.checker.races import Race, RaceDetector
-from gpulab.checker.record import Access, LaunchRecord, Printed, Variable
+from gpulab.checker.record import Access, Printed, Variable
+from gpulab.checker.repeats import RecentLoads
+from gpulab.checker.tally import Tally
 from gpulab.checker.values import Value
 from gpulab.errors import LimitError
 from gpulab.wgsl.layout import ArrayType, Numeric, StructType, Type
@@ -21,45 +22,31 @@ from gpulab.wgsl.template import Origin
 MAX_PRINTED = 4096
 MAX_TRACED = 2_000_000
 
-
-@dataclass
-class Journal:
-    """Where the batches of one launch put what they see. All launches share `findings`."""
-
-    record: LaunchRecord
-    findings: dict[object, Finding]
-    meter: Meter
-    trace: bool
-    traced: int = 0
-    _origins: dict[int, Origin] = field(default_factory=dict)
-
-    def origin(self, line: int) -> Origin:
-        """Where a line of the rendered source was written."""
-        if line not in self._origins:
-            self._origins[line] = self.record.source.origin(line)
-        return self._origins[line]
-
-    def found(
-        self, kind: str, variable: str, lines: list[int], count: int, first: Callable[[], Finding]
-    ) -> None:
-        """Add `count` to the finding of this kind and place; `first` describes a new one."""
-        key = (self.record.name, kind, variable, frozenset(map(self.origin, lines)))
-        if key not in self.findings:
-            self.findings[key] = first()
-            self.findings[key].kernel = self.record.name
-        self.findings[key].count += count
+# For each kind of access, whether each of its parts is a store. An atomic update has two parts.
+_PARTS = {
+    **dict.fromkeys(("read", "load", "peek"), (False,)),
+    **dict.fromkeys(("write", "store"), (True,)),
+    **dict.fromkeys(("update", "exchange", "compare-exchange"), (False, True)),
+}
 
 
 class Monitor:
     """Carries out the memory operations of `batch`'s active lanes.
 
     While `watching` is false, as it is for a print, they leave no finding and no count.
+    `in_select` is true while a value is computed only for a `select` to choose from.
     """
 
-    def __init__(self, batch: Batch, journal: Journal) -> None:
-        self.batch, self.journal, self.watching = batch, journal, True
+    def __init__(self, batch: Batch, journal: Journal, tally: Tally) -> None:
+        self.batch, self.journal = batch, journal
+        self.watching, self.in_select = True, False
+        self.tally, self.recent_loads = tally, RecentLoads()
         self._races = {space: RaceDetector(batch) for space in ("workgroup", "storage")}
         self._phase = np.zeros(batch.groups, np.int32)
+        # To name a barrier of the wrong kind: the line of each workgroup's latest barrier, and the
+        # phases at which each variable last saw each kind of access from each line.
+        self._barrier_lines = np.zeros(batch.groups, np.int32)
+        self._accessed: dict[tuple[Memory, str, int], np.ndarray] = {}
 
     def load(self, place: Place, line: int) -> Value:
         """The value at `place`."""
@@ -98,22 +85,26 @@ class Monitor:
 
     def access(self, place: Reference, kind: str, line: int) -> Lanes:
         """Check and count one access to a scalar or a vector. Returns the lanes that make it."""
-        memory, lanes = place.memory, self.batch.active
+        memory, lanes, parts = place.memory, self.batch.active, _PARTS[kind]
         shared = memory.space in self._races
-        self.journal.meter.spend((40 if shared else 8) + self.batch.size // 128)
+        self.journal.meter.spend(len(parts) * ((40 if shared else 8) + self.batch.size // 128))
+        if shared and self.watching:
+            self.tally.execute(line)
         if place.valid is not None:
             lanes = lanes.where(place.valid)
         if not (self.watching and lanes and (shared or memory.written is not None)):
             return lanes
         offsets = lanes.pick(place.offset)
         if memory.written is not None:
-            self._check_written(place, kind, lanes, offsets, line)
+            for is_store in parts:
+                self._check_written(place, is_store, lanes, offsets, line)
         if shared:
             self._count(place, kind, lanes, offsets, line)
             if memory.writable:
                 self._check_races(place, kind, lanes, line)
-            if self.journal.trace:
-                self._trace(place, kind, lanes, offsets, line)
+            if self.journal.options.trace:
+                for is_store in parts:
+                    self._trace(place, is_store, lanes, offsets, line)
         return lanes
 
     def bounded(
@@ -136,7 +127,7 @@ class Monitor:
                 asked = values.of_lane(index, lane)
                 return findings.out_of_bounds(variable, path, asked, count, who, origin)
 
-            self.journal.found("out-of-bounds", variable, [line], strays.count, first)
+            self._found("out-of-bounds", variable, [line], strays.count, first)
         return np.where(inside, index, 0), inside if strays else None
 
     def barrier(self, space: str, line: int) -> None:
@@ -158,7 +149,11 @@ class Monitor:
             self.journal.found("barrier-divergence", "", [line], len(split), first)
         # A split barrier still orders memory, so that one fault makes one finding.
         self._races[space].barrier(passed.repeat(size))
-        self._phase += passed
+        self._phase = self._phase + passed  # A new array, since `_accessed` holds the old ones.
+        self._barrier_lines[passed] = line
+        self.recent_loads.forget()
+        self.tally.execute(line)
+        self.tally.barrier(passed)
         self._counts(line).barriers += int(passed.sum())
 
     def print(self, printed: dict[str, Value], line: int) -> None:
@@ -171,6 +166,18 @@ class Monitor:
             held = {label: values.of_lane(value, lane) for label, value in printed.items()}
             record.printed.append(Printed(origin, self.batch.invocation(lane), held))
 
+    def _found(
+        self, kind: str, variable: str, lines: list[int], count: int, first: Callable[[], Finding]
+    ) -> None:
+        """Report a faulty access."""
+
+        def explained() -> Finding:
+            finding = first()
+            finding.message += findings.SELECT_NOTE if self.in_select else ""
+            return finding
+
+        self.journal.found(kind, variable, lines, count, explained)
+
     def _counts(self, line: int) -> traffic.Counts:
         return self.journal.record.counts_by_line[self.journal.origin(line)]
 
@@ -178,19 +185,29 @@ class Monitor:
         self, place: Reference, kind: str, lanes: Lanes, offsets: np.ndarray, line: int
     ) -> None:
         assert isinstance(place.type, Numeric)
-        counts, scalars = self._counts(line), lanes.count * place.type.count
-        loads, stores = (0, scalars) if kind.endswith("write") else (scalars, 0)
-        if place.memory.space == "storage":
-            counts.global_loads += loads
-            counts.global_stores += stores
-            counts.global_sectors += traffic.sectors(self.batch, lanes, offsets)
+        memory, parts, scalars = place.memory, _PARTS[kind], lanes.count * place.type.count
+        if in_storage := memory.space == "storage":
+            passes = traffic.sectors(self.batch, lanes, offsets)
         else:
-            counts.shared_loads += loads
-            counts.shared_stores += stores
-            within = offsets - lanes.pick(self.batch.group) * place.memory.type.size
-            counts.bank_conflicts += traffic.bank_conflicts(
-                self.batch, lanes, within, place.type.align
-            )
+            within = offsets - lanes.pick(self.batch.group) * memory.type.size
+            passes = traffic.bank_conflicts(self.batch, lanes, within, place.type.align)
+        for is_store in parts:
+            traffic.add_access(self._counts(line), in_storage, is_store, scalars, passes)
+
+        if kind != "read":
+            self.recent_loads.forget(memory)
+        elif self.recent_loads.repeats(place, lanes):
+            traffic.add_access(self.journal.record.repeated, in_storage, False, scalars, passes)
+            return
+        if in_storage and parts[-1]:
+            self.tally.store(lanes)
+        elif in_storage:
+            self.tally.wait_for_memory(line)
+        if self.journal.options.detail:
+            details = self.journal.detail(line)
+            detail.add_access(details, self.batch, place, lanes, stores=parts[-1])
+            if len(parts) == 2:
+                detail.add_atomic(details, self.batch, place, lanes, self.journal.origin(line))
 
     def _check_races(self, place: Reference, kind: str, lanes: Lanes, line: int) -> None:
         # A store to one component may rewrite the others, so a whole vector is one cell.
@@ -205,22 +222,32 @@ class Monitor:
                 origin = self.journal.origin
                 other = self.batch.grid.invocation(race.other_group, race.other_local)
                 earlier = Party(other, race.other_kind, origin(race.other_line))
-                later = Party(
-                    self.batch.invocation(lanes.indices[race.position]), kind, origin(line)
-                )
+                lane = lanes.indices[race.position]
+                later = Party(self.batch.invocation(lane), kind, origin(line))
                 path = memory.path_to(offsets[race.position], whole.type)
                 in_part = place.vector is not None
-                return findings.race(memory.name, path, memory.space, earlier, later, in_part)
+                barrier = self._barrier_since(memory, race, self.batch.group[lane])
+                return findings.race(
+                    memory.name, path, memory.space, earlier, later, in_part, barrier
+                )
 
-            self.journal.found("race", memory.name, [line, race.other_line], race.count, first)
+            self._found("race", memory.name, [line, race.other_line], race.count, first)
+        self._accessed[memory, kind, line] = self._phase
+
+    def _barrier_since(self, memory: Memory, race: Race, group: int) -> Origin | None:
+        """The last barrier that `group` has passed since the earlier access of `race`, if any."""
+        then = self._accessed.get((memory, race.other_kind, race.other_line))
+        if then is None or then[group] == self._phase[group]:
+            return None
+        return self.journal.origin(int(self._barrier_lines[group]))
 
     def _check_written(
-        self, place: Reference, kind: str, lanes: Lanes, offsets: np.ndarray, line: int
+        self, place: Reference, is_store: bool, lanes: Lanes, offsets: np.ndarray, line: int
     ) -> None:
         memory = place.memory
         assert memory.written is not None
         written, slots = place.scalars(memory.written, "i"), place.slots(offsets)
-        if kind.endswith("write"):
+        if is_store:
             written[slots] = -1  # Every bit set.
         elif not (flags := written.take(slots)).all():
             positions = np.flatnonzero(~np.atleast_2d(flags).all(axis=0))
@@ -239,10 +266,10 @@ class Monitor:
             who, origin = self.batch.invocation(readers[0]), self.journal.origin(line)
             return findings.uninitialized(variable, path, space, who, origin)
 
-        self.journal.found("uninitialized", variable, [line], len(readers), first)
+        self._found("uninitialized", variable, [line], len(readers), first)
 
     def _trace(
-        self, place: Reference, kind: str, lanes: Lanes, offsets: np.ndarray, line: int
+        self, place: Reference, is_store: bool, lanes: Lanes, offsets: np.ndarray, line: int
     ) -> None:
         assert isinstance(place.type, Numeric)
         journal, memory, batch = self.journal, place.memory, self.batch
@@ -258,8 +285,8 @@ class Monitor:
         if memory.space == "workgroup":
             offsets = offsets % memory.type.size
         group = lanes.pick(batch.group)
-        who = (batch.first + group, lanes.pick(batch.local), self._phase[group])
-        is_store, width = kind.endswith("write"), place.type.size // unit
+        who = (batch.numbers[group], lanes.pick(batch.local), self._phase[group])
+        width = place.type.size // unit
         journal.record.accesses.append(
             Access(memory.name, is_store, journal.origin(line), *who, offsets // unit, width)
         )

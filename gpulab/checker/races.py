@@ -1,7 +1,7 @@
 """Finding races by barriers alone, whatever values come out.
 
-Two accesses to a cell race if different invocations make them, one writes, they are not both
-atomic, and they are in different workgroups or between the same two barriers of one workgroup.
+Two accesses to a cell race if different invocations make them, their kinds are rivals, and they
+are in different workgroups or between the same two barriers of one workgroup.
 
 Each access gets a stamp: (workgroup, barriers passed, thread, line), packed into one integer.
 A cell keeps the greatest stamp it has seen for each kind of access. If that is greater than the
@@ -22,12 +22,18 @@ _LINE_BITS = 16
 _EPOCH_BITS = 24
 MAX_INVOCATIONS = 2**22
 
-# Each kind of access, and the kinds it races with.
+# The pairs of kinds that race. An "update" is an atomic such as atomicAdd, which many threads may
+# apply in any order. A "peek" is an atomicLoad that can bear a stale value, and races with nothing.
+_RACING = [
+    ("write", "write"),
+    ("write", "read"),
+    *(("load", rival) for rival in ("store", "exchange", "compare-exchange", "update")),
+    *(("store", rival) for rival in ("exchange", "compare-exchange", "update")),
+    ("exchange", "update"),
+]
 _RIVALS = {
-    "write": ("write", "read", "atomic write", "atomic read"),
-    "read": ("write", "atomic write"),
-    "atomic write": ("write", "read"),
-    "atomic read": ("write",),
+    kind: [b if a == kind else a for a, b in _RACING if kind in (a, b)]
+    for kind in {kind for pair in _RACING for kind in pair}
 }
 # For each kind of access that a variable has seen, the two greatest stamps of each of its cells.
 Shadow = dict[str, np.ndarray]
@@ -49,8 +55,8 @@ class RaceDetector:
     """Stamps the accesses that one batch makes to one address space."""
 
     def __init__(self, batch: Batch) -> None:
-        grid = batch.grid
-        self._last_group, self._last_local = grid.groups - 1, grid.group_size - 1
+        self._schedule = batch.schedule
+        self._last_group, self._last_local = len(batch.schedule) - 1, batch.grid.group_size - 1
         self._epoch_shift = _LINE_BITS + self._last_local.bit_length()
         self._group_shift = self._epoch_shift + _EPOCH_BITS
         group = batch.first + batch.group
@@ -66,6 +72,8 @@ class RaceDetector:
         self, shadow: Shadow, size: int, kind: str, cells: np.ndarray, lanes: Lanes, line: int
     ) -> list[Race]:
         """Record that `lanes` touch `cells`, of a variable of `size` cells, and find the races."""
+        if kind not in _RIVALS:
+            return []
         stamps = lanes.pick(self._stamps)
         if kind not in shadow:
             shadow[kind] = np.zeros((2, size), np.int64)
@@ -94,4 +102,5 @@ class RaceDetector:
             local = stamp % 2**self._epoch_shift >> _LINE_BITS
             if backwards:
                 group, local = self._last_group - group, self._last_local - local
+            group = int(self._schedule[group])
             yield Race(len(positions), int(positions[0]), kind, group, local, line)

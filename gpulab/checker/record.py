@@ -1,14 +1,17 @@
 """What the checker keeps of each launch."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import astuple, dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gpulab.checker.batch import Grid, Invocation
 from gpulab.checker.traffic import Counts
+from gpulab.checker.work import Balance, Detail, LineWork, Work
 from gpulab.wgsl.template import Origin, Source
+
+Measure = TypeVar("Measure", Counts, LineWork)
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,10 @@ class Variable:
 class LaunchRecord:
     """One simulated launch. `accesses` and `variables` are filled only with `trace=True`.
 
-    `printed` holds the first of the `print_count` rows that its prints made.
+    `printed` holds the first of the `print_count` rows that its prints made. `repeated` is the
+    part of the counts that comes from loads which a compiler would merge with earlier ones.
+    `detail_by_line` and `load_span`, which is like `span` but counts only loads from storage, are
+    filled only with the option `detail`.
     """
 
     name: str
@@ -61,6 +67,12 @@ class LaunchRecord:
     counts_by_line: dict[Origin, Counts] = field(
         default_factory=lambda: defaultdict(Counts), repr=False
     )
+    repeated: Counts = field(default_factory=Counts, repr=False)
+    work_by_line: dict[Origin, LineWork] = field(default_factory=dict, repr=False)
+    span: int = field(default=0, repr=False)
+    balance: Balance = field(default_factory=Balance, repr=False)
+    detail_by_line: dict[Origin, Detail] = field(default_factory=dict, repr=False)
+    load_span: int = field(default=0, repr=False)
     printed: list[Printed] = field(default_factory=list, repr=False)
     print_count: int = field(default=0, repr=False)
     accesses: list[Access] = field(default_factory=list, repr=False)
@@ -71,11 +83,37 @@ class LaunchRecord:
         """The counts of all its lines together."""
         return sum(self.counts_by_line.values(), Counts())
 
+    @property
+    def merged_counts(self) -> Counts:
+        """The counts that are left once a compiler has merged the repeated loads."""
+        pairs = zip(astuple(self.counts), astuple(self.repeated), strict=True)
+        return Counts(*(written - repeated for written, repeated in pairs))
+
+    @property
+    def work(self) -> Work:
+        """The work of all its lines together, with its span."""
+        total = sum(self.work_by_line.values(), LineWork())
+        return Work(total.flops, total.instructions, total.active_lanes, self.span)
+
 
 def counts_by_line(launches: list[LaunchRecord]) -> dict[Origin, Counts]:
     """The counts of each line, added up over `launches`, in the order of the source."""
-    totals: dict[Origin, Counts] = defaultdict(Counts)
-    for launch in launches:
-        for origin, counts in launch.counts_by_line.items():
-            totals[origin] += counts
-    return dict(sorted(totals.items(), key=lambda item: (item[0].file or "", item[0].line)))
+    return _add_by_line([launch.counts_by_line for launch in launches], Counts)
+
+
+def work_by_line(launches: list[LaunchRecord]) -> dict[Origin, LineWork]:
+    """The work of each line, added up over `launches`, in the order of the source."""
+    return _add_by_line([launch.work_by_line for launch in launches], LineWork)
+
+
+def in_source_order(origin: Origin) -> tuple[str, int]:
+    """A key that sorts a kernel's own lines first, and then those of each file it includes."""
+    return origin.file or "", origin.line
+
+
+def _add_by_line(parts: list[dict[Origin, Measure]], zero: type[Measure]) -> dict[Origin, Measure]:
+    totals: dict[Origin, Measure] = defaultdict(zero)
+    for part in parts:
+        for origin, measure in part.items():
+            totals[origin] += measure
+    return {origin: totals[origin] for origin in sorted(totals, key=in_source_order)}

@@ -5,8 +5,9 @@ from typing import Any
 
 from gpulab.checker import display
 from gpulab.checker.findings import Finding
-from gpulab.checker.record import LaunchRecord, Printed, counts_by_line
+from gpulab.checker.record import LaunchRecord, Printed, counts_by_line, work_by_line
 from gpulab.checker.traffic import Counts
+from gpulab.checker.work import LineWork, Work
 from gpulab.wgsl.template import Origin
 
 
@@ -32,6 +33,16 @@ class Report:
     def counts_by_line(self) -> dict[Origin, Counts]:
         """The counts of each line that has any. A key has `.line`, `.text` and `.file`."""
         return counts_by_line(self.launches)
+
+    @property
+    def work(self) -> Work:
+        """The work of all the launches together: flops, instructions, lane efficiency and span."""
+        return sum((launch.work for launch in self.launches), Work())
+
+    @property
+    def work_by_line(self) -> dict[Origin, LineWork]:
+        """The work of each line that has any. A line has no span, which does not add up."""
+        return work_by_line(self.launches)
 
     @property
     def printed(self) -> list[Printed]:

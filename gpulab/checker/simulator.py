@@ -39,21 +39,21 @@ class Simulator(Evaluator):
     """Runs one batch of a launch. `batch.active` says which lanes the next statement is for."""
 
     def __init__(self, program: VettedShader, buffers: Buffers, monitor: Monitor) -> None:
-        super().__init__(program.names, monitor)
-        self._program, self._buffers = program, buffers
+        super().__init__(program, monitor)
+        self._buffers = buffers
         self._frame = Frame(program.entry_point, self.batch.nobody, self.batch.nobody)
         self._module_scope: Scope = {}
         self._local_bytes: dict[Node, int] = {}
 
     def run(self) -> None:
         """Run the entry point to its end."""
-        entry = self._program.entry_point
+        entry = self.program.entry_point
         self.call_function(entry, [self._input(parameter) for parameter in entry.parameters])
 
     def call_function(self, function: syntax.Function, arguments: list[Value]) -> Value:
         batch, caller, entered = self.batch, self._frame, self.batch.active
         self._frame = frame = Frame(function, batch.nobody, batch.nobody)
-        scope = {
+        scope: Scope = {
             parameter: self._as_declared(argument, parameter.type, {})
             for parameter, argument in zip(function.parameters, arguments, strict=True)
         }
@@ -148,6 +148,8 @@ class Simulator(Evaluator):
         for statement in block.statements:
             if not self.batch.active:
                 return
+            if not isinstance(statement, syntax.Loop) and statement in self.program.prices:
+                self.tally.run(statement)
             try:
                 self._EXECUTORS[type(statement)](self, statement, scope)
             except (Error, Stopped, RecursionError, MemoryError):
@@ -158,6 +160,8 @@ class Simulator(Evaluator):
     def _block(self, block: syntax.Block, scope: Scope) -> None:
         self.meter.spend(1)
         self._statements(block, scope)
+        for statement in block.statements:
+            scope.pop(statement, None)  # Frees the values that the block declared.
 
     def _assign(self, node: syntax.Assign, scope: Scope) -> None:
         place = self.locate(node.target, scope)
@@ -171,7 +175,7 @@ class Simulator(Evaluator):
         batch, finished = self.batch, self.batch.nobody
         for condition, block in node.branches:
             undecided = batch.active
-            batch.active = taken = undecided.where(self.evaluate(condition, scope))
+            batch.active = taken = undecided.where(self.decide(condition, scope))
             self._block(block, scope)
             finished |= batch.active
             batch.active = undecided.without(taken)
@@ -183,7 +187,7 @@ class Simulator(Evaluator):
 
     def _switch(self, node: syntax.Switch, scope: Scope) -> None:
         batch, entered = self.batch, self.batch.active
-        value, unmatched = self.evaluate(node.value, scope), entered
+        value, unmatched = self.decide(node.value, scope), entered
         for selectors, block in sorted(node.cases, key=lambda case: None in case[0]):
             if None not in selectors:
                 batch.active = entered
@@ -205,10 +209,11 @@ class Simulator(Evaluator):
             before = batch.active.count
             self._turn(node, scope)
             turns += 1
-            if self._program.contends and batch.active.count < before:
+            if self.program.contends and batch.active.count < before:
                 # Lanes that contend for a compare-exchange win one at a time. That is progress.
                 turns, start = 0, self.meter.steps
         frame.loops -= 1
+        self.monitor.recent_loads.forget()
         frame.continued = outer_continued
         # Whichever lanes did not return have left by a `break` or by the condition.
         batch.active = entered.without(frame.returned)
@@ -216,8 +221,11 @@ class Simulator(Evaluator):
     def _turn(self, node: syntax.Loop, scope: Scope) -> None:
         batch, frame = self.batch, self._frame
         self.meter.spend(2)
+        self.monitor.recent_loads.forget()
         if node.condition:
-            batch.active = batch.active.where(self.evaluate(node.condition, scope))
+            batch.active = batch.active.where(self.decide(node.condition, scope))
+        if batch.active:
+            self.tally.run(node)
         frame.continued = batch.nobody
         self._statements(node.body, scope)
         batch.active |= frame.continued
@@ -225,7 +233,7 @@ class Simulator(Evaluator):
         if node.continuing:
             self._statements(node.continuing, scope)
         if node.break_if and batch.active:
-            batch.active = batch.active.where(~self.evaluate(node.break_if, scope))
+            batch.active = batch.active.where(~self.decide(node.break_if, scope))
 
     def _check_runaway(self, node: syntax.Loop, turns: int, steps: int) -> None:
         budget, journal = self.meter.budget, self.monitor.journal

@@ -6,8 +6,24 @@ from functools import partial
 import numpy as np
 
 from gpulab.checker.batch import Batch
+from gpulab.checker.undefined import Gap
 from gpulab.checker.values import concrete
 from gpulab.wgsl.scalars import UINT32
+
+_OUTSIDE = Gap(
+    "from beyond the end of the subgroup",
+    "Use the result only where the other lane exists, and remember that subgroup sizes vary.",
+)
+_INACTIVE = Gap(
+    "from a lane that is not active",
+    "A lane that has returned or skipped this branch gives nothing, not 0, and nor does one past "
+    "the end of the workgroup. Let every lane make the call, with a neutral value if it has none.",
+)
+_UNEVEN = Gap(
+    "with a second argument that differs between lanes",
+    "Use subgroupShuffle, in which each lane names its own source.",
+)
+_BY_ONE_DISTANCE = ("subgroupShuffleDown", "subgroupShuffleUp", "subgroupShuffleXor")
 
 
 def _rows(batch: Batch, value: np.ndarray, fill: object) -> np.ndarray:
@@ -50,6 +66,18 @@ def _shuffle(source: Callable, batch: Batch, value: np.ndarray, *by: np.ndarray)
     return _read(batch, _rows(batch, value, 0), np.where(inside, place, own))
 
 
+def shuffle_gaps(name: str, batch: Batch, *by: np.ndarray) -> dict[Gap, np.ndarray]:
+    """For each way in which the shuffle `name` can be undefined, a mask of the lanes affected."""
+    place = SHUFFLES[name](_own(batch), *by)
+    inside = (place >= 0) & (place < batch.subgroup_size)
+    is_active = _read(batch, _rows(batch, batch.active.mask, False), np.where(inside, place, 0))
+    gaps = {_OUTSIDE: ~inside, _INACTIVE: inside & ~is_active}
+    if name in _BY_ONE_DISTANCE and len(by[0]) > 1:
+        differs = by[0] != _broadcast_first(batch, by[0])
+        gaps[_UNEVEN] = _scan(np.logical_or, "", batch, differs)
+    return gaps
+
+
 def _first_active(batch: Batch) -> np.ndarray:
     return _read(batch, _rows(batch, batch.active.mask, False).argmax(axis=1)[:, None], 0)
 
@@ -76,7 +104,8 @@ _REDUCTIONS: dict[str, np.ufunc] = {
     "Or": np.bitwise_or,
     "Xor": np.bitwise_xor,
 }
-_SOURCES: dict[str, Callable] = {
+# From a lane's own place and the call's other argument, the place that it reads.
+SHUFFLES: dict[str, Callable] = {
     "quadBroadcast": lambda own, place: (own & ~3) + place,
     "quadSwapDiagonal": lambda own: own ^ 3,
     "quadSwapX": lambda own: own ^ 1,
@@ -95,7 +124,7 @@ SUBGROUP_BUILTINS: dict[str, Callable[..., np.ndarray]] = {
         for kind in ("Exclusive", "Inclusive")
         for name in ("Add", "Mul")
     },
-    **{name: partial(_shuffle, source) for name, source in _SOURCES.items()},
+    **{name: partial(_shuffle, source) for name, source in SHUFFLES.items()},
     "subgroupBallot": _ballot,
     "subgroupBroadcastFirst": _broadcast_first,
     "subgroupElect": lambda batch: _own(batch) == _first_active(batch),

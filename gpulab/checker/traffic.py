@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -35,13 +35,39 @@ class Counts:
     barriers: int = 0
 
     def __add__(self, other: Counts) -> Counts:
-        return Counts(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Counts(**{name: count + vars(other)[name] for name, count in vars(self).items()})
+
+
+def add_access(counts: Counts, in_storage: bool, is_store: bool, scalars: int, passes: int) -> None:
+    """Count a load or a store. `passes` are its sectors, or else its bank conflicts."""
+    loads, stores = (0, scalars) if is_store else (scalars, 0)
+    if in_storage:
+        counts.global_loads += loads
+        counts.global_stores += stores
+        counts.global_sectors += passes
+    else:
+        counts.shared_loads += loads
+        counts.shared_stores += stores
+        counts.bank_conflicts += passes
 
 
 def sectors(batch: Batch, lanes: Lanes, offsets: np.ndarray) -> int:
     """The sectors that the warps touch between them. An aligned access never straddles two."""
-    _, distinct = _distinct(batch.rows(offsets // SECTOR_BYTES, lanes, WARP, _EMPTY))
+    return addresses(batch, lanes, offsets // SECTOR_BYTES)
+
+
+def addresses(batch: Batch, lanes: Lanes, cells: np.ndarray) -> int:
+    """The distinct `cells` of each warp, added up."""
+    _, distinct = _distinct(batch.rows(cells, lanes, WARP, _EMPTY))
     return int(np.count_nonzero(distinct))
+
+
+def atomic_conflicts(batch: Batch, lanes: Lanes, cells: np.ndarray) -> int:
+    """The extra passes that the warps need, if lanes that update one cell take turns."""
+    rows, first = _distinct(batch.rows(cells, lanes, WARP, _EMPTY))
+    places = np.arange(WARP)
+    ahead = places - np.maximum.accumulate(np.where(first, places, 0), axis=1)
+    return int(np.where(rows == _EMPTY, 0, ahead).max(axis=1).sum())
 
 
 def bank_conflicts(batch: Batch, lanes: Lanes, offsets: np.ndarray, nbytes: int) -> int:

@@ -28,7 +28,7 @@ class Names:
         root = s.root_name(node)
         return self.declarations.get(root) if root else None
 
-    def reachable(self, entry: s.Function) -> Iterator[s.Node]:
+    def reachable(self, entry: s.Node) -> Iterator[s.Node]:
         """Every node of `entry`, and of the functions, variables and types that it leads to."""
         seen: set[s.Node] = {entry}
         pending: list[s.Node] = [entry]

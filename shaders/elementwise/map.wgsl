@@ -5,6 +5,8 @@
 // Each operand is read in one of these ways:
 //   dense      it has the result's shape          repeated  it is broadcast along other axes
 //   constant   it is broadcast along the last     number    it is a Python number
+//
+// As in NumPy, the log or the root of a negative number is NaN. This tells the checker: @allow_nan
 #macro wide(type)
 {{- "vec4<%s>" % type if lanes == 4 else type -}}
 #endmacro

@@ -68,9 +68,42 @@ def test_components_of_one_vector_race_but_members_of_one_struct_do_not():
     assert check("if t == 0 { p.a = 1; } else if t == 1 { p.b = 1; }", pair).ok
 
 
-def test_atomics_do_not_race_with_each_other():
-    body = "atomicAdd(&y[0], 1u); atomicStore(&y[1], atomicLoad(&y[0]));"
-    assert check(body, groups=3, dtype="atomic<u32>").ok
+@pytest.mark.parametrize(
+    ("cell", "space", "wrong"), [("tile", "workgroup", "storage"), ("y", "storage", "workgroup")]
+)
+def test_a_barrier_of_the_wrong_kind_is_named(cell, space, wrong):
+    write, read = f"{cell}[t] = 1;", f"let v = {cell}[63 - t];"
+    named = f"{wrong}Barrier() on line {{}} comes between the two, but it does not order {space}"
+    for body, line in [
+        (f"{write}\n{wrong}Barrier();\n{read}", 3),
+        (f"{write} {wrong}Barrier(); {read}", 2),
+        (f"for (var k = 0u; k < 2; k++) {{ {cell}[t ^ k] = 1;\n{wrong}Barrier(); }}", 3),
+    ]:
+        (race,) = check(body, TILE).findings
+        assert named.format(line) in race.message and "No barrier" not in race.message
+    for body in [f"{wrong}Barrier(); {write} {read}", f"{write} {read} {wrong}Barrier();"]:
+        (race,) = check(body, TILE).findings
+        assert "No barrier comes between" in race.message
+
+
+@pytest.mark.parametrize(
+    ("body", "blames_select"),
+    [
+        ("y[i] = select(0.0, x[t - 1u], t > 0u);", True),
+        ("y[i] = select(\nx[t - 1u],\n0.0, t == 0u);", True),
+        ("y[i] = select(0.0, before(t), t > 0u);", True),
+        ("let left = x[t - 1u];\ny[i] = select(0.0, left, t > 0u);", True),
+        ("if t < 9 { tile[t] = 1; } y[i] = select(0.0, tile[t], t < 9);", True),
+        ("y[i] = 1; let v = select(0.0, y[0], t == 0);", True),
+        ("let selected = x[t - 1u]; // select", False),
+        ("y[i + 1] = select(0.0, x[t], t > 0u);", False),
+        ("y[i] = select(0.0, 1.0, x[t - 1u] > 0);", False),
+        ("let left = x[t - 1u]; y[i] = left + select(0.0, left, t > 0u);", False),
+    ],
+)
+def test_a_load_that_select_drops(body, blames_select):
+    (finding,) = check(body, TILE + "fn before(t: u32) -> f32 { return x[t - 1]; }").findings
+    assert ("select() evaluates both sides" in finding.message) == blames_select
 
 
 def oracle(accesses):

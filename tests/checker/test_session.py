@@ -16,6 +16,7 @@ from gpulab.checker import Budget
 from gpulab.checker.program import load
 from gpulab.runtime.commands import Dispatch
 from gpulab.runtime.stream import intercept
+from gpulab.wgsl.names import resolve_names
 
 
 def test_launches_are_simulated_in_order_and_none_reaches_the_driver():
@@ -41,7 +42,8 @@ def test_the_text_report():
     text = str(check("let v = x[i];\ny[i + 1] = v;"))
     assert text.startswith("1 problem found in 1 launch.\n\nout-of-bounds in main, line 3\n")
     assert "    3 | y[i + 1] = v;" in text
-    assert re.search(r"\n +64 +8 +2  let v = x\[i\];\n +63 +9 +3  y\[i \+ 1\] = v;\n", text)
+    assert re.search(r"\n +64 +8 +2 +100% +2  let v = x\[i\];\n +63 +9 +4 +100% +3  y\[i \+", text)
+    assert text.endswith("Span: 3 instructions on the longest path.")
     assert str(check("y[i] = 1;")).startswith("No problems found in 1 launch")
     assert "launched no kernel" in str(gl.check(lambda: None))
 
@@ -69,6 +71,7 @@ def test_print_reports_each_active_invocation_and_changes_nothing():
         (7, (1,), {"vec2(t, min(g, 9))": [1, 0], "x[100]": 0.0, "y[0] > 1": False}),
     ]
     assert report.ok and report.counts == check(body.replace("@print", ""), size=3).counts
+    assert report.work == check(body.replace("@print", ""), size=3).work
     assert re.search(r"workgroup +thread +k +acc\n +0 +1 +0 +1\n", str(report))
 
 
@@ -130,6 +133,9 @@ def test_half_precision_tensors_of_odd_length():
         ({"subgroup_size": 12}, ValueError),
         ({"subgroup_size": 32.0}, ValueError),
         ({"budget": 100}, TypeError),
+        ({"atomic_order": "random"}, ValueError),
+        ({"atomic_order": -1}, ValueError),
+        ({"atomic_order": 0.5}, ValueError),
     ],
 )
 def test_bad_arguments(arguments, error):
@@ -236,6 +242,8 @@ def test_damaged_source_parses_or_gives_a_gpulab_error(edits):
 def test_absurd_nesting_parses_without_recursion():
     depth = 3000
     text = f"fn main() {{ {'{' * depth} _ = {'-(' * depth}1{')' * depth}; {'}' * depth} }}"
-    assert load(text, "main").entry_point.name == "main"
+    assert "main" in resolve_names(text).module
+    with pytest.raises(gl.Error, match="nested too deeply"):
+        load(text, "main")
     with pytest.raises(gl.Error, match="limit"):
         load("fn main() {}" + " " * 10**6, "main")

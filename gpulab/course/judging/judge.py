@@ -7,7 +7,6 @@ from dataclasses import asdict
 import numpy as np
 
 from gpulab.checker import Budget, check
-from gpulab.course.judging import ordering
 from gpulab.course.judging.answer import Answer
 from gpulab.course.judging.arithmetic import spell
 from gpulab.course.judging.problem import Case, Problem
@@ -81,12 +80,10 @@ def _try_cases(
     problem: Problem, answer: Answer, cases: list[Case]
 ) -> tuple[list[Trial], Mismatch | None]:
     """Go from the smallest case up, and stop at the first that is wrong."""
-    trials, has_atomics = [], ordering.needs_checking(answer.source)
+    trials = []
     for case in cases:
         for subgroup_size in SUBGROUP_SIZES if answer.uses_subgroups else [None]:
-            trial, arrays = _simulate(answer, case, subgroup_size, trace=has_atomics)
-            if has_atomics and trial.report.ok:
-                trial.report.findings += ordering.unordered_atomics(trial.report.launches[0])
+            trial, arrays = _simulate(answer, case, subgroup_size, trace=False)
             trials.append(trial)
             if _ran_away(trial):
                 return trials, None

@@ -200,7 +200,7 @@ class AccessView:
 
     def _cost(self, access: Access) -> str:
         variable = self.record.variables[access.variable]
-        batch = Batch(self.record.grid, self.workgroup, 1, WARP)
+        batch = Batch(self.record.grid, np.array([self.workgroup]), 0, 1, WARP)
         lanes = Lanes(np.isin(batch.local, access.local))
         offsets = access.element * variable.itemsize
         if variable.space == "storage":
