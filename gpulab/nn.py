@@ -8,6 +8,7 @@ from gpulab.core import functions
 from gpulab.core.autograd import no_grad
 from gpulab.core.creation import generator, ones, randn, tensor, zeros
 from gpulab.core.functions import Sides
+from gpulab.core.live import live
 from gpulab.core.tensor import Tensor, checked
 from gpulab.errors import ArgumentError
 from gpulab.ops.adamw import adamw
@@ -146,6 +147,9 @@ class _Optimizer:
 
     def step(self) -> None:
         """Update, in place, each parameter that has a gradient."""
+        live(self._update_all)
+
+    def _update_all(self) -> None:
         with no_grad():
             for index, parameter in enumerate(self.params):
                 if (grad := parameter.grad) is not None:

@@ -13,6 +13,7 @@ from weakref import WeakSet
 
 import numpy as np
 
+from gpulab.core.live import live
 from gpulab.ops.base import Op
 from gpulab.ops.elementwise import add, cast, clone
 from gpulab.ops.reduce import sum_to
@@ -71,7 +72,12 @@ def record(op: Op, inputs: Sequence[Edge | None], outputs: Sequence[Array]) -> l
 def backward(roots: Sequence[Edge], upstream: Sequence[Array], retain_graph: bool = False) -> None:
     """Add to each leaf's `grad` what flows to it from the `upstream` gradients at the roots."""
     # Only once all are known, so that an error on the way leaves every .grad as it was.
-    for leaf, grad in gradients(roots, upstream, retain_graph).items():
+    found = gradients(roots, upstream, retain_graph)
+    live(_accumulate, list(found), *found.values())
+
+
+def _accumulate(leaves: Sequence[Node], *grads: Array) -> None:
+    for leaf, grad in zip(leaves, grads, strict=True):
         leaf.grad = grad if leaf.grad is None else add(leaf.grad, grad)
 
 

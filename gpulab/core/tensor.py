@@ -9,6 +9,7 @@ import numpy as np
 
 from gpulab.core import autograd
 from gpulab.core.autograd import Edge, Node, recording
+from gpulab.core.live import live
 from gpulab.core.operators import Operators
 from gpulab.errors import ArgumentError, ArgumentTypeError, AutogradError
 from gpulab.ops.base import Op
@@ -131,6 +132,7 @@ class Tensor(Operators):
             self._edge = None
         elif self._edge is None:
             self._edge = Edge(Node(), 0, self.shape, self.dtype)
+            self.grad = None  # A replay uses this leaf again, and it must start afresh.
 
     @property
     def is_leaf(self) -> bool:
@@ -140,13 +142,14 @@ class Tensor(Operators):
     @property
     def grad(self) -> Tensor | None:
         """What `backward` has added up for a tensor made with requires_grad=True, or None."""
-        grad = None if self._edge is None else self._edge.node.grad
+        grad = None if self._edge is None else live(getattr, self._edge.node, "grad")
         return None if grad is None else Tensor(grad)
 
     @grad.setter
     def grad(self, grad: Tensor | None) -> None:
         if self._edge and self.is_leaf:
-            self._edge.node.grad = None if grad is None else self._as_gradient(".grad", grad)
+            array = None if grad is None else self._as_gradient(".grad", grad)
+            live(setattr, self._edge.node, "grad", array)
         elif grad is not None:
             raise AutogradError("Only a tensor made with requires_grad=True has a .grad to set.")
 
