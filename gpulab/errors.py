@@ -20,6 +20,10 @@ class OutOfRangeError(Error, IndexError, ValueError):
     """An index or an axis that the tensor does not have."""
 
 
+class WriteError(ArgumentError, OSError):
+    """A file cannot be written. Whatever was there before is untouched."""
+
+
 class LimitError(ArgumentError):
     """A configuration that is illegal here: past a device limit, or sizes that do not fit."""
 

@@ -15,7 +15,7 @@ from gpulab.benchmarks.chart import draw
 from gpulab.display.style import png
 from gpulab.display.units import format_rate, format_time
 from gpulab.errors import ArgumentError
-from gpulab.files import writing
+from gpulab.files import write_whole
 from gpulab.perf.roofline import Roofline, measure_roofline
 from gpulab.runtime.device import device
 
@@ -104,11 +104,9 @@ def _versions() -> dict[str, str]:
 
 def _save(path: Path, report: dict[str, Any], roof: Roofline | None) -> None:
     chart = path.with_name(path.name.removesuffix(".json") + ".png")
-    with writing(path):
-        path.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
+    write_whole(path, json.dumps(report, indent=1) + "\n")
     if roof:
-        with writing(chart):
-            chart.write_bytes(png(draw(report["rows"], roof)))
+        write_whole(chart, png(draw(report["rows"], roof)))
     print(f"\nSaved {path}" + (f" and {chart}" if roof else ""))
 
 

@@ -30,7 +30,7 @@ from gpulab.course.grading.submissions import (
 from gpulab.course.grading.workers import Limits, Stopped, Workers
 from gpulab.course.judging.answer import MAX_CHARACTERS
 from gpulab.errors import ArgumentError
-from gpulab.files import writing
+from gpulab.files import check_writable, write_whole
 from gpulab.words import counted
 
 _STUDENTS_SEED = "0"
@@ -82,11 +82,11 @@ def run(args: argparse.Namespace) -> int:
     with Workers(args.jobs or _cores(), limits, partial(marks.prepare, args.exercises)) as workers:
         results = grade(submissions, [exercise.name for exercise in exercises], seed, workers)
 
-    _write(args.csv, feedback.grades_csv(results, exercises))
+    write_whole(args.csv, feedback.grades_csv(results, exercises))
     if args.details:
-        _write(args.details, feedback.details_csv(results))
+        write_whole(args.details, feedback.details_csv(results))
     for name, result in zip(feedback.page_names(results), results, strict=True):
-        _write(pages / name, feedback.page_html(result, exercises))
+        write_whole(pages / name, feedback.page_html(result, exercises))
 
     for name in ignored:
         print(f"Not graded, since it is no notebook, folder or zip: {name}")
@@ -147,19 +147,8 @@ def _check_outputs(sheets: list[Path], pages: Path) -> None:
     for sheet in sheets:
         if could_be_submission(sheet):
             raise ArgumentError(f"{sheet} could be a student's work. Name a .csv file to write.")
-        with writing(sheet):
-            sheet.parent.mkdir(parents=True, exist_ok=True)
-            is_new = not os.path.lexists(sheet)
-            sheet.open("ab").close()
-            if is_new:
-                sheet.unlink()
-    with writing(pages):
-        pages.mkdir(parents=True, exist_ok=True)
-
-
-def _write(path: Path, text: str) -> None:
-    with writing(path):
-        path.write_bytes(text.encode(errors="replace"))  # JSON can hold half of a character.
+        check_writable(sheet)
+    check_writable(pages / "page.html")
 
 
 def _cores() -> int:

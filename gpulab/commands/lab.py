@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     instead.add_argument(
         "--restore",
         metavar="LESSON",
-        help="start a lesson afresh, by number or name, keeping yours in DIR/backups; then stop",
+        help="start a lesson afresh, by number or name; save it first, and DIR/backups keeps yours",
     )
 
 
@@ -43,16 +43,21 @@ def run(args: argparse.Namespace) -> int:
     if args.restore is not None:
         name = workspace.find(args.restore)
         backup = workspace.restore(name)
-        print(f"Restored {folder / name}. If it is open, use File > Reload Notebook from Disk.")
+        print(f"Restored {folder / name}.")
         if backup:
-            print(f"Your version is kept as {backup}.")
+            print(
+                f"Your version, as you last saved it, is kept as {backup}.\nIf the lesson is open "
+                "with unsaved work, save that first under another name (File > Save Notebook As). "
+                "Then choose File > Reload Notebook from Disk."
+            )
         return 0
     copied = workspace.fill()
     print(f"Your lessons are in {folder}" + (f" ({len(copied)} new files)." if copied else "."))
     if revised := workspace.revised():
         print(
             f"Revised since you got your copy: {', '.join(revised)}. To take a new version and "
-            f"keep yours as a backup: gpulab lab {shlex.quote(str(folder))} --restore LESSON"
+            "keep yours as a backup, save it first, then run: "
+            f"gpulab lab {shlex.quote(str(folder))} --restore LESSON"
         )
     if not args.copy_only:
         serve(folder, jupyter_flags)

@@ -1,31 +1,10 @@
 """`gpulab release`: write a students' copy of the course, with an instructor's own exercises."""
 
 import argparse
-import contextlib
-import json
-import os
-import re
-import tempfile
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from gpulab.course.cells import NO_SOLUTION, exercise_cells, read_notebook
-from gpulab.course.exercise import Exercise
 from gpulab.course.grading import assignment
-from gpulab.course.grading.assignment import Assignment
-from gpulab.course.judging.judge import examine
-from gpulab.course.judging.markup import strip_solutions
-from gpulab.course.registry import load
-from gpulab.course.workspace import RELEASE_MARK, Workspace
-from gpulab.errors import ArgumentError
-from gpulab.files import read_text
-from gpulab.paths import NOTEBOOKS
-
-Notebook = dict[str, Any]
-
-_LESSON_LINK = re.compile(r"\[([^\]]*)\]\((\w+)\.ipynb(?:#[^)]*)?\)")
-_ONWARD_LINE = re.compile(rf"^Next: {_LESSON_LINK.pattern}.*", re.MULTILINE)
+from gpulab.course.release import release
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,166 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Write the copy, or nothing at all if there is any problem."""
+    """Write the copy, or nothing at all if there is any problem with it."""
     work = assignment.choose(args.lessons, args.exercises)
-    notebooks = _notebooks(work, reveal=not args.no_solutions)
-    if not notebooks:
-        raise ArgumentError("There is nothing to release. Choose a lesson, or add --exercises.")
-    data = (name for name in Workspace(args.folder).shipped() if not name.endswith(".ipynb"))
-    files = {name: (NOTEBOOKS / name).read_bytes() for name in data if work.lessons}
-    for name, notebook in notebooks.items():
-        files[f"{name}.ipynb"] = f"{json.dumps(notebook, indent=1, ensure_ascii=False)}\n".encode()
-    for file, exercises in work.own.items():
-        for name, content in _stripped(file, exercises).items():
-            if files.setdefault(name, content) != content:
-                raise ArgumentError(f"Two different files would be called {name}. Rename yours.")
-    _write(args.folder, files | {RELEASE_MARK: b'{"version": 1}\n'})
+    notebooks = release(work, args.folder, reveal=not args.no_solutions)
     print(f"Wrote {', '.join(notebooks)} to {args.folder}")
     print(f"Exercises to grade: {len(work.exercises)}")
     return 0
-
-
-def _notebooks(work: Assignment, reveal: bool) -> dict[str, Notebook]:
-    """The lessons, and a new notebook for any exercises that belong to none."""
-    notebooks = {name: read_notebook(NOTEBOOKS / f"{name}.ipynb") for name in work.lessons}
-    for file, exercises in work.own.items():
-        for exercise in (exercise for exercise in exercises if exercise in work.exercises):
-            name = exercise.lesson or file.stem
-            _add_exercise(notebooks.setdefault(name, _new_notebook(name)), exercise)
-    for name, notebook in notebooks.items():
-        _load_own(notebook, work.own)
-        _relink(notebook, name, notebooks)
-        if not reveal:
-            for found in exercise_cells(notebook):
-                text = f"%%exercise {found.name} {NO_SOLUTION}\n{found.source}"
-                notebook["cells"][found.position]["source"] = text.splitlines(keepends=True)
-    return notebooks
-
-
-def _new_notebook(name: str) -> Notebook:
-    title = name.replace("_", " ")
-    cells = [
-        _cell("markdown", "title", f"# {title[:1].upper()}{title[1:]}"),
-        _cell("code", "set-up", "%load_ext gpulab"),
-    ]
-    kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    metadata = {"kernelspec": kernelspec}
-    return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
-
-
-def _add_exercise(notebook: Notebook, exercise: Exercise) -> None:
-    """It goes before a lesson's summary, and otherwise at the end."""
-    cells = notebook["cells"]
-    summaries = (at for at, cell in enumerate(cells) if _text(cell).startswith("## Summary"))
-    at = next(summaries, len(cells))
-    lead = f"## {exercise.title}\n\nRun the cell to see the task."
-    cells[at:at] = [
-        _cell("markdown", f"added-{len(cells)}", lead),
-        _cell("code", f"added-{len(cells) + 1}", exercise.cell),
-    ]
-
-
-def _load_own(notebook: Notebook, own: Mapping[Path, Sequence[Exercise]]) -> None:
-    """After the set-up cell, load the files whose exercises the notebook sets or lists."""
-    cells = notebook["cells"]
-    names = {cell.name for cell in exercise_cells(notebook)}
-    lists_all = any("progress(" in _text(cell) for cell in cells if cell["cell_type"] == "code")
-    files = [file for file in own if lists_all or names & {each.name for each in own[file]}]
-    if files:
-        calls = [f"gl.course.load({file.name!r})" for file in files]
-        source = "\n".join(["import gpulab as gl", "", *calls]) + ";"
-        set_up = next(at for at, cell in enumerate(cells) if cell["cell_type"] == "code")
-        cells.insert(set_up + 1, _cell("code", "load-exercises", source))
-
-
-def _relink(notebook: Notebook, name: str, released: Mapping[str, Notebook]) -> None:
-    """No link may lead to a lesson that was left out."""
-    order = list(released)
-    following = order[order.index(name) + 1 :]
-
-    def onward(link: re.Match[str]) -> str:
-        if link[2] in released:
-            return link[0]
-        if not following:
-            return ""
-        title = _text(released[following[0]]["cells"][0]).partition("\n")[0].lstrip("# ")
-        return f"Next: [{title}](<{following[0]}.ipynb>)"
-
-    for cell in notebook["cells"]:
-        if cell["cell_type"] == "markdown":
-            text = _ONWARD_LINE.sub(onward, _text(cell))
-            text = _LESSON_LINK.sub(lambda link: link[0 if link[2] in released else 1], text)
-            cell["source"] = text.splitlines(keepends=True)
-
-
-def _cell(kind: str, identifier: str, text: str) -> dict[str, Any]:
-    lines = text.splitlines(keepends=True)
-    unrun: dict[str, Any] = {"execution_count": None, "outputs": []} if kind == "code" else {}
-    return {"cell_type": kind, "id": identifier, "metadata": {}, "source": lines, **unrun}
-
-
-def _text(cell: dict[str, Any]) -> str:
-    return "".join(cell["source"])
-
-
-def _stripped(file: Path, exercises: Sequence[Exercise]) -> dict[str, bytes]:
-    """An instructor's file and its shaders without their solutions, by their paths in the copy."""
-    home, originals = file.resolve().parent, {file.name: file}
-    for exercise in exercises:
-        _check_fair(exercise)
-        if isinstance(exercise.shader, Path):
-            shader = exercise.shader.resolve()
-            if not shader.is_relative_to(home):
-                raise ArgumentError(f"{exercise.name}: move {shader} into {home}, to release it.")
-            originals[shader.relative_to(home).as_posix()] = shader
-    files = {name: strip_solutions(read_text(path)).encode() for name, path in originals.items()}
-    _check_as_student(file, files, exercises)
-    return files
-
-
-def _check_fair(exercise: Exercise) -> None:
-    if exercise.solution and not (verdict := exercise.judge(exercise.solution)).passed:
-        raise ArgumentError(
-            f"{exercise.name}: its own solution does not pass. {' '.join(verdict.reasons)}"
-        )
-    if examine(exercise, exercise.starter).passed:
-        raise ArgumentError(
-            f"{exercise.name}: the starter passes already. Put what students are to write between "
-            "lines that say `#if solution` and `#endif`."
-        )
-
-
-def _check_as_student(file: Path, files: dict[str, bytes], originals: Sequence[Exercise]) -> None:
-    """Load the stripped files in an empty folder, to be sure that they work and hide all."""
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        _write(Path(folder), files)
-        try:
-            copies = load(file.name)
-        except ArgumentError as error:
-            raise ArgumentError(
-                f"The students' copy would not load: {error}. Only {file.name} and its shaders "
-                'are released. Name a shader as in Path(__file__).with_name("mine.wgsl").'
-            ) from error
-    for copy, original in zip(copies, originals, strict=True):
-        if copy.solution is not None:
-            raise ArgumentError(
-                f"{original.name}: students would still get the solution. Give `#if solution`, "
-                "`#else` and `#endif` a line of the file each, and name a shader's file as in "
-                'Path(__file__).with_name("mine.wgsl").'
-            )
-
-
-def _write(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write the files, unless that would change one that is there."""
-    try:
-        present = [name for name in files if os.path.lexists(folder / name)]
-        if changed := [name for name in present if (folder / name).read_bytes() != files[name]]:
-            raise ArgumentError(
-                f"{folder / changed[0]} exists and differs, so nothing was written. "
-                "Name a new folder, or move that file away."
-            )
-        for name in files.keys() - present:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(files[name])
-    except OSError as error:
-        raise ArgumentError(f"Cannot write {error.filename}: {error.strerror}.") from error

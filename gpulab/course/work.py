@@ -15,7 +15,7 @@ from gpulab.course.judging.verdict import Verdict
 from gpulab.course.registry import exercises, find
 from gpulab.display import html
 from gpulab.errors import ArgumentError
-from gpulab.files import writing
+from gpulab.files import write_whole
 
 ZIP_NAME = "gpulab-work.zip"
 
@@ -43,9 +43,8 @@ class Progress:
 
     def save(self, path: str | Path = ZIP_NAME) -> Path:
         """Write the notebooks to one zip, which `gpulab grade` accepts."""
-        with writing(path) as file:
-            file.write_bytes(self._zip())
-        return file
+        write_whole(path, self._zip())
+        return Path(path)
 
     def _latest(self) -> dict[str, Verdict]:
         """Where two notebooks answer one exercise, the later counts, unless it is untouched."""

@@ -17,7 +17,9 @@ from gpulab.paths import NOTEBOOKS
 
 _RECORD_VERSION = 1
 
+RECORD = ".gpulab.json"
 RELEASE_MARK = ".gpulab-release"
+BACKUPS = "backups"  # The folder where `restore` keeps a lesson's earlier state.
 
 
 class Workspace:
@@ -30,7 +32,7 @@ class Workspace:
     def __init__(self, folder: Path, source: Path = NOTEBOOKS) -> None:
         self.folder = folder
         self.source = source
-        self._record = folder / ".gpulab.json"
+        self._record = folder / RECORD
 
     def shipped(self) -> list[str]:
         """The course's files in order, as paths from its folder."""
@@ -41,14 +43,19 @@ class Workspace:
             if not any(part.startswith((".", "__")) for part in file.parts)
         )
 
+    def lessons(self) -> list[str]:
+        """Those of the course's files that are notebooks."""
+        return [name for name in self.shipped() if name.endswith(".ipynb")]
+
     def fill(self) -> list[str]:
         """Copy the files that are missing, and return their names."""
         if not self._missing():
             return []
-        with self._changing() as hashes:
+        with self._locked():
             missing = self._missing()  # Another process may have held the lock and copied them.
+            self._note_copied(missing)  # First, so that after a kill a rerun has only files to add.
             for name in missing:
-                hashes[name] = self._copy(name)
+                self._copy(name)
         return missing
 
     def revised(self) -> list[str]:
@@ -77,9 +84,15 @@ class Workspace:
 
     def restore(self, name: str) -> Path | None:
         """Put the course's version of a file back. Returns where the old one went, if any."""
-        with self._changing() as hashes:
+        if not any((self.folder / lesson).exists() for lesson in self.lessons()):
+            raise ArgumentError(
+                f"{self.folder} holds no lessons, so there is nothing to restore. Name the folder "
+                "that has yours: gpulab lab DIR --restore LESSON"
+            )
+        with self._locked():
             backup = self._back_up(self.folder / name) if (self.folder / name).exists() else None
-            hashes[name] = self._copy(name)
+            self._copy(name)
+            self._note_copied([name])
         return backup
 
     def _missing(self) -> list[str]:
@@ -88,30 +101,31 @@ class Workspace:
         return [name for name in self.shipped() if not os.path.lexists(self.folder / name)]
 
     def _back_up(self, file: Path) -> Path:
-        backups = self.folder / "backups"
-        backups.mkdir(exist_ok=True)
+        backups = self.folder / BACKUPS
         names = (backups / f"{file.stem}.{number}{file.suffix}" for number in itertools.count(1))
         backup = next(name for name in names if not os.path.lexists(name))
-        shutil.copy2(file, backup)
+        write_whole(backup, file.read_bytes(), parents=True)
+        shutil.copystat(file, backup)
         return backup
 
-    def _copy(self, name: str) -> str:
-        write_whole(self.folder / name, (self.source / name).read_bytes())
-        return _hash(self.source / name)
+    def _copy(self, name: str) -> None:
+        write_whole(self.folder / name, (self.source / name).read_bytes(), parents=True)
+
+    def _note_copied(self, names: list[str]) -> None:
+        hashes = self._read_record() | {name: _hash(self.source / name) for name in names}
+        record = {"version": _RECORD_VERSION, "copied": hashes}
+        write_whole(self._record, json.dumps(record, indent=1))
 
     @contextlib.contextmanager
-    def _changing(self) -> Iterator[dict[str, str]]:
-        """Keep other processes out, lend the record's hashes, and save them afterwards."""
+    def _locked(self) -> Iterator[None]:
+        """Keep other processes out of the folder."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with filelock.FileLock(self.folder / ".gpulab.lock"):
-                hashes = self._read_record()
-                yield hashes
-                record = {"version": _RECORD_VERSION, "copied": hashes}
-                write_whole(self._record, json.dumps(record, indent=1).encode())
+                yield
         except OSError as error:
             raise ArgumentError(
-                f"The lessons cannot be saved in {self.folder}: {error}. "
+                f"The lessons cannot be saved in {self.folder}: {str(error).rstrip('.')}. "
                 "Name a folder that you can write to: gpulab lab DIR"
             ) from error
 

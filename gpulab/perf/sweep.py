@@ -15,7 +15,7 @@ from gpulab.display.style import Plot, styled
 from gpulab.display.tables import html_table, text_table
 from gpulab.display.units import format_time
 from gpulab.errors import ArgumentError, ArgumentTypeError
-from gpulab.files import read_text, writing
+from gpulab.files import read_text, write_whole
 from gpulab.paths import NOTEBOOKS
 from gpulab.perf.compare import Tolerance
 from gpulab.perf.plots import Chart, Panel, draw_note, draw_panel
@@ -101,8 +101,7 @@ class Sweep:
         record["space"] = panel.space
         rows = ",\n".join(f"  {json.dumps(asdict(row))}" for row in panel.rows)
         fields = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in record.items())
-        with writing(path) as file:
-            file.write_text(f'{{\n{fields} "rows": [\n{rows}\n ]\n}}\n', encoding="utf-8")
+        write_whole(path, f'{{\n{fields} "rows": [\n{rows}\n ]\n}}\n')
 
     def plot(
         self,

@@ -29,7 +29,7 @@ def store(device: Device, key: str, config: dict[str, Any]) -> None:
     path = _path(device, key)
     record = {"version": FORMAT_VERSION, "device": device.name, "key": key, "config": config}
     try:
-        write_whole(path, json.dumps(record).encode())
+        write_whole(path, json.dumps(record), parents=True)
     except OSError as error:
         warnings.warn(f"The tuning result was not saved: {error}", stacklevel=2)
     _read.cache_clear()

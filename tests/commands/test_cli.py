@@ -117,6 +117,18 @@ def test_restoring_keeps_every_backup(course, mine, lesson):
     assert Workspace(mine, course).revised() == []
 
 
+@pytest.mark.parametrize("name", ["typo", "."])
+def test_restoring_refuses_a_folder_that_holds_no_lessons(mine, name, capsys):
+    assert lab(mine.parent / name, "--restore", "1") == 1
+    assert "holds no lessons" in capsys.readouterr().err
+    assert list(mine.parent.iterdir()) == [mine]
+
+
+def test_restoring_says_to_save_first(mine, capsys):
+    assert lab(mine, "--restore", "1") == 0
+    assert "save that first" in capsys.readouterr().out
+
+
 def test_a_lesson_that_cannot_be_backed_up_is_not_restored(mine):
     (mine / "backups").touch()
     assert lab(mine, "--restore", "1") == 1
