@@ -9,7 +9,7 @@ from jupyter_core import paths as jupyter_paths
 from jupyter_server.serverapp import flags as server_flags
 from jupyterlab.labapp import LabApp
 
-from gpulab.course.workspace import Workspace
+from gpulab.course.workspace import JUPYTER_DATA, Workspace
 from gpulab.errors import ArgumentError
 from gpulab.files import can_write
 from gpulab.paths import cache_dir
@@ -81,8 +81,11 @@ def split_arguments(arguments: list[str]) -> tuple[Path, list[str]]:
 
 def serve(folder: Path, flags: list[str]) -> None:
     """Run JupyterLab here, with Jupyter's own defaults of localhost and a token."""
-    # A kernel named python3 in the user's settings may be another Python, one without gpulab.
+    # Extensions in the user's settings may belong to another Python, one without gpulab.
     os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")
+    # For this server alone, the kernel named python3 is one that knows the lessons' cells.
+    search_path = [str(JUPYTER_DATA), os.environ.get("JUPYTER_PATH")]
+    os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, search_path))
     # Where the home folder is read-only, what would be kept there goes beside the lessons.
     for variable, usual_place in [
         ("JUPYTER_CONFIG_DIR", jupyter_paths.jupyter_config_dir()),

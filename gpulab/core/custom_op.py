@@ -151,6 +151,10 @@ def _launch(op: CustomOp, inputs: tuple[Tensor, ...], outputs: list[Array]) -> N
     uniforms |= _attributes(op, interface.field_names) | own_uniforms
     _warn_of_misspelling(op, _settings_of(op.source) | interface.field_names, own_uniforms)
     workgroups = op.workgroups(*inputs)
+    # An answer to an exercise may have its own order of bindings, and its own grid.
+    if answer := getattr(op.source, "kernel", None):
+        kernel, grid = answer.for_op(op.name, {"n": outputs[0].size} | uniforms)
+        workgroups = grid if workgroups is None else workgroups
     if workgroups is None:
         workgroups = _covering(outputs[0].shape, interface.workgroup_size)
     kernel(*inputs, *outputs, **uniforms, workgroups=workgroups)

@@ -18,6 +18,7 @@ _LOOKS = {  # For each outcome: its colour, its sign and its heading.
     "cannot judge here": (Colour.ORANGE, "?", "Cannot judge here"),
 }
 JUDGED = ("passed", "failed", "cannot judge here")
+UNSAVED = "not saved yet"
 _SHOWN_ROWS, _SHOWN_COLUMNS, _SHOWN_FINDINGS, _SHOWN_LINES = 6, 10, 3, 4
 
 
@@ -49,14 +50,30 @@ def cell_html(
     return html.page(parts)
 
 
-def notice_html(text: str) -> Markup:
+def starter_html(cell: str) -> Markup:
+    """An exercise's cell as it was handed out, folded away."""
+    advice = paragraph("To start again, click the text, copy it, and paste it over the whole cell.")
+    text = tag("div", preformatted(cell), style="user-select:all;-webkit-user-select:all")
+    return html.page(fold("Get the starter back", advice, text))
+
+
+def notice_html(text: str, colour: str = Colour.ORANGE) -> Markup:
     """A message in place of a verdict."""
-    return html.page(html.notice(Colour.ORANGE, html.prose(text)))
+    return html.page(html.notice(colour, html.prose(text)))
+
+
+def show(text: str, page: str) -> None:
+    """Put an output under the running cell, as text and as HTML."""
+    from IPython.display import display
+
+    display({"text/plain": text, "text/html": str(page)}, raw=True)
 
 
 def chip(outcome: str, name: str) -> Markup:
     """A small label in the outcome's colour. What has not been judged is grey."""
     colour, sign, _ = _LOOKS[outcome] if outcome in JUDGED else (Colour.GREY, "○", "")
+    if outcome == UNSAVED:
+        colour, sign, name = Colour.ORANGE, "✓", f"{name} ({UNSAVED})"
     shape = "border-radius:10px;padding:1px 9px;margin:2px;display:inline-block;white-space:nowrap"
     return tag("span", f"{sign} {name}", style=f"{html.shade(colour)};{shape}")
 

@@ -43,12 +43,20 @@ class Exercise(Problem):
         Whether the starter is a broken or slow kernel, whose faults show from the first run.
     lesson
         The stem of the notebook that carries it.
+    points
+        What a pass is worth in `gpulab grade`.
     """
 
     @property
     def cell(self) -> str:
         """The notebook cell that sets this exercise."""
         return f"%%exercise {self.name}\n{self.starter.rstrip()}"
+
+    @property
+    def task_cell(self) -> str:
+        """The Markdown that goes above that cell, so that the task can be read before it is run."""
+        lines = [f"**Exercise: {self.title}**", "", *self.task.split("\n")]
+        return "\n".join(f"> {line}".rstrip() for line in lines)
 
     def judge(self, source: str, *, seed: int | str = 0) -> Verdict:
         """The verdict on an answer, which runs in the simulator only. No answer makes it raise."""

@@ -1,23 +1,25 @@
 """The `%%exercise NAME` cell."""
 
+from functools import partial
 from typing import Any
 
 from IPython.core.magic import no_var_expand
-from IPython.display import display as show
 
 from gpulab.course import display
-from gpulab.course.cells import NO_SOLUTION, exercise_name
+from gpulab.course.cells import NO_SOLUTION, exercise_name, without_solution
 from gpulab.course.exercise import Exercise
+from gpulab.course.judging.answer import Answer
 from gpulab.course.judging.arithmetic import spell
 from gpulab.course.judging.judge import differs_on_device, examine
-from gpulab.course.registry import find
-from gpulab.course.work import passed_here
+from gpulab.course.registry import exercises, find
+from gpulab.course.resuming import explain_name_error, load_released_exercises
+from gpulab.course.session import note_run, passed_here
 from gpulab.errors import Error
 from gpulab.runtime.device import device
 
 
 def register(shell: Any) -> None:
-    """Add `%%exercise` to an IPython shell."""
+    """Add `%%exercise` to an IPython shell, and advice for a lesson that is resumed halfway."""
 
     def exercise(line: str, cell: str) -> None:
         """%%exercise NAME [--no-solution]
@@ -26,21 +28,33 @@ def register(shell: Any) -> None:
         """
         try:
             reveal = NO_SOLUTION not in line.lower().split()
-            text, html = _run(find(exercise_name(line)), cell, shell.user_ns, reveal)
+            text, html = _run(_find(exercise_name(line)), cell, shell.user_ns, reveal)
         except (Error, KeyboardInterrupt) as error:
             text = str(error) or "Stopped before the verdict. Run the cell again when you like."
             html = display.notice_html(text)
-        show({"text/plain": text, "text/html": html}, raw=True)
+        display.show(text, html)
 
     # Otherwise IPython would evaluate any {braces} on the magic's line.
     shell.register_magic_function(no_var_expand(exercise), "cell")
+    if not hasattr(shell, "gpulab_explainer"):  # The extension can be loaded more than once.
+        shell.gpulab_explainer = partial(explain_name_error, shell)
+        shell.events.register("post_run_cell", shell.gpulab_explainer)
+
+
+def _find(name: str) -> Exercise:
+    if name not in {exercise.name for exercise in exercises()}:
+        load_released_exercises()
+    return find(name)
 
 
 def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -> tuple[str, str]:
     """Judge an answer, and return what to show, as text and as HTML."""
     verdict, symptoms, note = exercise.judge(source), None, ""
-    if verdict.passed:
-        note = _adopt(exercise, source, names)
+    answer = exercise.kernel(source) if verdict.passed else None
+    note_run(exercise.name, source, answer)
+    if answer:
+        names[exercise.name] = answer
+        note = _try_on_device(exercise, answer)
     elif verdict.outcome == "not solved yet":
         note = "Edit the cell and run it again."
         if exercise.repair:
@@ -49,12 +63,14 @@ def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -
     elif exercise.name in passed_here and names.get(exercise.name) is passed_here[exercise.name]:
         note = f"`{exercise.name}` is still your last answer that passed."
     text = f"{verdict!r}\n{note}".strip()
-    return text, display.cell_html(exercise, verdict, note, symptoms, reveal)
+    page = display.cell_html(exercise, verdict, note, symptoms, reveal)
+    if source.split() != exercise.starter.split():
+        page += display.starter_html(exercise.cell if reveal else without_solution(exercise.cell))
+    return text, page
 
 
-def _adopt(exercise: Exercise, source: str, names: dict[str, Any]) -> str:
-    """Give the notebook a passing answer as a kernel, try it for real, and say how that went."""
-    names[exercise.name] = passed_here[exercise.name] = answer = exercise.kernel(source)
+def _try_on_device(exercise: Exercise, answer: Answer) -> str:
+    """Run a passing answer for real, and say how that went."""
     simulated = f"Right and safe at all {len(exercise.sizes)} sizes in the simulator"
     try:
         case = differs_on_device(exercise, answer)

@@ -9,12 +9,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gpulab.course.cells import NO_SOLUTION, exercise_cells, read_notebook
+from gpulab.course.cells import exercise_cells, read_notebook, without_solution
 from gpulab.course.exercise import Exercise
 from gpulab.course.grading.assignment import Assignment
 from gpulab.course.judging.judge import examine
 from gpulab.course.judging.markup import strip_solutions
 from gpulab.course.registry import load
+from gpulab.course.resuming import LOAD_CELL
 from gpulab.course.workspace import RELEASE_MARK, Workspace
 from gpulab.errors import ArgumentError
 from gpulab.files import read_text, write_whole
@@ -22,6 +23,7 @@ from gpulab.paths import NOTEBOOKS
 
 Notebook = dict[str, Any]
 
+_PROGRESS = "gl.course.progress()"
 _LESSON_LINK = re.compile(r"\[([^\]]*)\]\((\w+)\.ipynb(?:#[^)]*)?\)")
 _ONWARD_LINE = re.compile(rf"^Next: {_LESSON_LINK.pattern}.*", re.MULTILINE)
 
@@ -65,7 +67,7 @@ def _notebooks(work: Assignment, reveal: bool) -> dict[str, Notebook]:
         _relink(notebook, name, notebooks)
         if not reveal:
             for found in exercise_cells(notebook):
-                text = f"%%exercise {found.name} {NO_SOLUTION}\n{found.source}"
+                text = without_solution(f"%%exercise {found.name}\n{found.source}")
                 notebook["cells"][found.position]["source"] = text.splitlines(keepends=True)
     return notebooks
 
@@ -86,24 +88,30 @@ def _add_exercise(notebook: Notebook, exercise: Exercise) -> None:
     cells = notebook["cells"]
     summaries = (at for at, cell in enumerate(cells) if _text(cell).startswith("## Summary"))
     at = next(summaries, len(cells))
-    lead = f"## {exercise.title}\n\nRun the cell to see the task."
     cells[at:at] = [
-        _cell("markdown", f"added-{len(cells)}", lead),
+        _cell("markdown", f"added-{len(cells)}", exercise.task_cell),
         _cell("code", f"added-{len(cells) + 1}", exercise.cell),
     ]
 
 
 def _load_own(notebook: Notebook, own: Mapping[Path, Sequence[Exercise]]) -> None:
-    """After the set-up cell, load the files whose exercises the notebook sets or lists."""
+    """After the set-up cell, load the files whose exercises the notebook sets.
+
+    The cell that shows a student's progress loads them all, so that it can be run by itself.
+    """
     cells = notebook["cells"]
     names = {cell.name for cell in exercise_cells(notebook)}
-    lists_all = any("progress(" in _text(cell) for cell in cells if cell["cell_type"] == "code")
-    files = [file for file in own if lists_all or names & {each.name for each in own[file]}]
-    if files:
-        calls = [f"gl.course.load({file.name!r})" for file in files]
-        source = "\n".join(["import gpulab as gl", "", *calls]) + ";"
+    for cell in (cell for cell in cells if cell["cell_type"] == "code"):
+        text = _text(cell).replace(_PROGRESS, "\n".join([*map(_load_call, own), _PROGRESS]))
+        cell["source"] = text.splitlines(keepends=True)
+    if files := [file for file in own if names & {each.name for each in own[file]}]:
+        source = "\n".join(["import gpulab as gl", "", *map(_load_call, files)]) + ";"
         set_up = next(at for at, cell in enumerate(cells) if cell["cell_type"] == "code")
-        cells.insert(set_up + 1, _cell("code", "load-exercises", source))
+        cells.insert(set_up + 1, _cell("code", LOAD_CELL, source))
+
+
+def _load_call(file: Path) -> str:
+    return f"gl.course.load({file.name!r})"
 
 
 def _relink(notebook: Notebook, name: str, released: Mapping[str, Notebook]) -> None:

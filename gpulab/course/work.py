@@ -1,67 +1,64 @@
-"""A student's work so far: how far they are, one file to hand in, and their kernels for later."""
+"""A student's work so far: how far they are, and one file to hand in."""
 
 import base64
 import io
 import json
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from gpulab.course import display
-from gpulab.course.cells import exercise_cells, read_notebook
-from gpulab.course.judging.answer import Answer
+from gpulab.course.exercise import Exercise
+from gpulab.course.grading.reading import CHECKPOINTS, SUFFIX, Entry, Notebook, Reader
+from gpulab.course.grading.submissions import Attempt, choose, gather
+from gpulab.course.judging.answer import MAX_CHARACTERS
 from gpulab.course.judging.verdict import Verdict
-from gpulab.course.registry import exercises, find
+from gpulab.course.registry import find
+from gpulab.course.session import passed_since_saving
 from gpulab.display import html
 from gpulab.errors import ArgumentError
 from gpulab.files import write_whole
 
 ZIP_NAME = "gpulab-work.zip"
 
-# The answers that have passed in this process, which may not have been saved yet.
-passed_here: dict[str, Answer] = {}
-
 
 @dataclass(repr=False)
 class Progress:
-    """The `verdicts` on a folder's saved `notebooks`, by notebook and then by exercise."""
+    """The `verdicts` on a folder's saved `notebooks`, by notebook and then by exercise.
+
+    `unsaved` names the exercises that have passed since their notebook was saved.
+    """
 
     notebooks: dict[str, dict[str, Any]]
     verdicts: dict[str, dict[str, Verdict]]
     unreadable: list[str]
+    notes: list[str] = field(default_factory=list)
+    unsaved: list[str] = field(default_factory=list)
 
     @property
     def passed(self) -> int:
-        """How many exercises are solved."""
-        return sum(verdict.passed for verdict in self._latest().values())
+        """How many exercises are solved and saved."""
+        return sum(each.passed for found in self.verdicts.values() for each in found.values())
 
     @property
     def total(self) -> int:
         """How many exercises the notebooks set."""
-        return len(self._latest())
+        return sum(map(len, self.verdicts.values()))
 
     def save(self, path: str | Path = ZIP_NAME) -> Path:
         """Write the notebooks to one zip, which `gpulab grade` accepts."""
         write_whole(path, self._zip())
         return Path(path)
 
-    def _latest(self) -> dict[str, Verdict]:
-        """Where two notebooks answer one exercise, the later counts, unless it is untouched."""
-        verdicts = [verdict for found in self.verdicts.values() for verdict in found.values()]
-        verdicts.sort(key=lambda verdict: verdict.outcome != "not solved yet")
-        return {verdict.exercise: verdict for verdict in verdicts}
-
     def _zip(self) -> bytes:
-        """Outputs stay behind: they are large, and one of them is the last such zip."""
         data = io.BytesIO()
-        with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        with zipfile.ZipFile(data, "w") as archive:
             for name, notebook in self.notebooks.items():
-                cells: list[Any] = [
-                    cell | {"outputs": []} if isinstance(cell, dict) and "outputs" in cell else cell
-                    for cell in notebook["cells"]
-                ]
-                archive.writestr(name, json.dumps(notebook | {"cells": cells}, indent=1))
+                member = zipfile.ZipInfo(name)  # With no date, equal work gives an equal file.
+                member.external_attr = 0o644 << 16
+                archive.writestr(member, json.dumps(notebook, indent=1), zipfile.ZIP_DEFLATED)
         return data.getvalue()
 
     def __repr__(self) -> str:
@@ -69,17 +66,27 @@ class Progress:
             f"{name}: {sum(verdict.passed for verdict in found.values())} of {len(found)}"
             for name, found in self.verdicts.items()
         ]
-        return "\n".join([self._headline(), *lines, *self.unreadable])
+        return "\n".join([self._headline(), *lines, *self._remarks()])
 
     def _headline(self) -> str:
         return f"{self.passed} of {self.total} exercises passed"
 
+    def _remarks(self) -> list[str]:
+        reminder = (
+            f"Passed, but not saved yet, and so not counted: {', '.join(self.unsaved)}. "
+            "Save the notebook, then run this cell again."
+        )
+        return ([reminder] if self.unsaved else []) + self.unreadable + self.notes
+
     def _repr_html_(self) -> str:
+        def chip(verdict: Verdict) -> str:
+            is_unsaved = verdict.exercise in self.unsaved
+            return display.chip(
+                display.UNSAVED if is_unsaved else verdict.outcome, verdict.exercise
+            )
+
         rows = [
-            [
-                Path(name).stem,
-                html.join(display.chip(v.outcome, v.exercise) for v in found.values()),
-            ]
+            [SUFFIX.sub("", name), html.join(map(chip, found.values()))]
             for name, found in self.verdicts.items()
         ]
         data = f"data:application/zip;base64,{base64.b64encode(self._zip()).decode()}"
@@ -88,7 +95,7 @@ class Progress:
             html.bold(self._headline(), " "),
             html.tag("progress", value=self.passed, max=self.total or 1),
             html.table(rows),
-            map(display.notice_html, self.unreadable),
+            map(display.notice_html, self._remarks()),
             html.tag("a", "Download your work", download=ZIP_NAME, style=style, href=data),
             ": your notebooks as you last saved them, in one zip. Save them and run this cell "
             "again to bring both the list and the download up to date.",
@@ -96,40 +103,47 @@ class Progress:
 
 
 def progress(folder: str | Path = ".") -> Progress:
-    """Judge the answers in a folder's saved notebooks. It displays as a list with a download."""
-    notebooks, unreadable = _read(folder)
-    known = {exercise.name: exercise for exercise in exercises()}
-    verdicts = {}
-    for name, notebook in notebooks.items():
-        answers = {cell.name: cell.source for cell in exercise_cells(notebook)}
-        if found := {key: known[key].judge(answers[key]) for key in answers if key in known}:
-            verdicts[name] = found
-    return Progress(notebooks, verdicts, unreadable)
+    """Judge a folder's saved answers as `gpulab grade` would. It shows a list with a download."""
+    home, reader = checked_folder(folder), Reader()
+    notebooks = [_without_outputs(each) for each in reader.notebooks((Entry(home),))]
+    work = gather(notebooks)
+    unreadable = [f"{note} It is left out of the list and the download." for note in reader.notes]
+    report = Progress({}, {}, unreadable, work.notes)
+    counted = {}
+    for name, attempts in work.attempts.items():
+        judge = cache(partial(judge_attempt, find(name)))
+        attempt, note = choose(attempts, judge)
+        counted[attempt.notebook, attempt.position, name] = judge(attempt)
+        report.notes += [f"{name}: {note}"] if note else []
+        if not judge(attempt).passed and passed_since_saving(name, home, attempt.notebook):
+            report.unsaved.append(name)
+    for (place, _, name), verdict in sorted(counted.items(), key=lambda item: item[0]):
+        report.verdicts.setdefault(place, {})[name] = verdict
+    for place, _, content in notebooks:
+        if "/" not in place or (place in report.verdicts and CHECKPOINTS not in place):
+            # Unpacked beside its zip, a folder called work.zip would clash with it.
+            report.notebooks[place.replace(".zip/", "/")] = content
+    return report
 
 
-def kernel(name: str, folder: str | Path = ".") -> Answer:
-    """Your passing answer to an exercise, from this notebook or a saved one; or else the solution.
-
-    The kernel's `.is_solution` says which it is.
-    """
-    exercise = find(name)
-    if exercise.name in passed_here:
-        return passed_here[exercise.name]
-    cells = [cell for notebook in _read(folder)[0].values() for cell in exercise_cells(notebook)]
-    for cell in reversed(cells):
-        if cell.name == exercise.name and exercise.judge(cell.source).passed:
-            return exercise.kernel(cell.source)
-    return exercise.kernel()
-
-
-def _read(folder: str | Path) -> tuple[dict[str, dict[str, Any]], list[str]]:
-    """The folder's notebooks by file name, and a message for each that cannot be read."""
+def checked_folder(folder: str | Path) -> Path:
+    """The folder of a student's notebooks, which must exist."""
     if not Path(folder).is_dir():
         raise ArgumentError(f"{folder} is not a folder. Name the one that holds your notebooks.")
-    notebooks, unreadable = {}, []
-    for path in sorted(Path(folder).glob("[!.]*.ipynb")):
-        try:
-            notebooks[path.name] = read_notebook(path)
-        except ArgumentError as error:
-            unreadable.append(f"{error} It is left out of the list and the download.")
-    return notebooks, unreadable
+    return Path(folder)
+
+
+def judge_attempt(exercise: Exercise, attempt: Attempt) -> Verdict:
+    """The verdict on a saved cell, on the inputs that its notebook uses."""
+    if attempt.length > MAX_CHARACTERS:
+        return Verdict(exercise.name, "failed", error="The answer is too long.")
+    return exercise.judge(attempt.source)
+
+
+def _without_outputs(notebook: Notebook) -> Notebook:
+    """Outputs are large, and one of them is the last download."""
+    cells: list[Any] = [
+        cell | {"outputs": []} if isinstance(cell, dict) and "outputs" in cell else cell
+        for cell in notebook.content["cells"]
+    ]
+    return notebook._replace(content=notebook.content | {"cells": cells})

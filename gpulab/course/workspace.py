@@ -17,6 +17,8 @@ from gpulab.paths import NOTEBOOKS
 
 _RECORD_VERSION = 1
 
+JUPYTER_DATA = Path(__file__).with_name("jupyter")  # Holds the kernel that serves the lessons.
+
 RECORD = ".gpulab.json"
 RELEASE_MARK = ".gpulab-release"
 BACKUPS = "backups"  # The folder where `restore` keeps a lesson's earlier state.

@@ -97,6 +97,8 @@ def show_shader(name: str, start: str | None = None, stop: str | None = None) ->
 
 def source_html(name: str, source: Source) -> Markup:
     """A rendered source. Lines that the template filled in are marked, and includes are folded."""
+    if source.is_hidden:
+        return _block(name, source.shown_text.strip())
     lines = source.text.rstrip().split("\n")
     shown = [(source.origin(n), text) for n, text in enumerate(lines[:_MOST_LINES], 1)]
     # The opening comment would push the code out of sight.

@@ -64,6 +64,17 @@ class Source:
     text: str
     template: str
     places: tuple[tuple[str | None, int], ...]  # The file and line behind each line of `text`.
+    is_hidden: bool = False
+
+    @property
+    def shown_text(self) -> str:
+        """The text as a page may show it."""
+        return self.template if self.is_hidden else self.text
+
+    def hidden(self, notice: str) -> "Source":
+        """The same WGSL, of which listings show only a notice, and findings quote empty lines."""
+        blank = notice + "\n" * self.template.count("\n")
+        return Source(self.text, blank, self.places, is_hidden=True)
 
     def origin(self, rendered_line: int) -> Origin:
         """Where a line of `text`, counted from 1, was written."""

@@ -2,18 +2,20 @@
 
 import csv
 import io
+import json
+import re
 from html import escape
 from types import SimpleNamespace
 
 import pytest
-from classroom import HOMEWORK, answer, forget_own_exercises, notebook, rows, write
+from classroom import HOMEWORK, answer, forget_own_exercises, notebook, rows, write, zipped
 from exercise_answers import edited
 
 from gpulab import course
 from gpulab.cli import main
-from gpulab.course.grading import feedback
+from gpulab.course.grading import feedback, sheets
 from gpulab.course.grading.marks import Mark, Result
-from gpulab.course.grading.submissions import Work
+from gpulab.course.grading.roster import Submission
 
 NAME = "to_celsius"
 SCRIPT = "<script>alert(1)</script>"
@@ -22,6 +24,10 @@ SEED = "kept-secret"
 
 def changed(old, new):
     return answer(NAME, edited(NAME, (old, new)))
+
+
+def result(student, marks=None, notes=()):
+    return Result(Submission(student, ()), marks or {}, {}, list(notes))
 
 
 def memorised():
@@ -102,7 +108,12 @@ def test_details_give_the_three_tests_apart(graded, student, exercise, expected)
 
 @pytest.mark.parametrize(
     ("student", "reason"),
-    [("corrupt", "not a whole notebook"), ("endless", "endless loop"), ("long", "too long")],
+    [
+        ("corrupt", "not a whole notebook"),
+        ("endless", "endless loop"),
+        ("long", "too long"),
+        ("twice", "cell 1 would pass"),
+    ],
 )
 def test_a_bad_submission_has_its_reason_in_its_row(graded, student, reason):
     assert reason in graded.grades[student]["notes"]
@@ -140,22 +151,80 @@ def test_pages_keep_text_as_text_and_give_nothing_away(graded):
 
 @pytest.mark.parametrize("text", ["=a", "+a", "-a", "@a", "\t=a", "\r\n=a", 'a;"=b', "a; @b"])
 def test_no_cell_is_a_formula(text):
-    sheet = feedback.grades_csv([Result(text, {}, Work(notes=[text]))], [])
+    sheet = sheets.grades_csv([result(text, notes=[text])], {})
     for delimiter in ",;":
         _, row = csv.reader(io.StringIO(sheet), delimiter=delimiter)
         assert not any(cell.strip('" ').startswith(tuple("=+-@")) for cell in row)
 
 
+def test_every_link_on_a_page_leads_somewhere(graded):
+    for page in graded.pages.values():
+        assert re.findall(r'href="#?([^"]*)"', page) == re.findall(r' id="([^"]*)"', page)
+    assert "href" in graded.pages["wasteful"]
+
+
+def test_platforms_exports_go_round_to_their_imports_with_points(tmp_path, monkeypatch, capsys):
+    both, one = notebook(answer(NAME), answer("ramp")), notebook(answer("ramp"))
+    export = {
+        "lopezmaria_4411_90001_00_welcome.ipynb": notebook(answer(NAME)),
+        "lopezmaria_LATE_4411_90002_01_threads-1.ipynb": one,
+        "lopezmaria_4412_90003_work.zip": zipped({"01_threads.ipynb": one}),
+        "Zoë Doe_7001_assignsubmission_file_/work.ipynb": both,
+        "wrong week.ipynb": notebook(answer("row_sum")),
+    }
+    monkeypatch.chdir(write(tmp_path, {"submissions.zip": zipped(export)}))
+    flags = "--csv week1.csv --details d.csv --canvas c.csv --moodle m.csv --lessons 0-1 --jobs 1"
+    assert main(f"grade submissions.zip {flags} --points ramp=3 --out-of 5".split()) == 0
+
+    first, second, astray, zoe = rows(tmp_path / "week1.csv")
+    assert list(first)[-5:] == ["total", "notes", "student id", "points earned", "points possible"]
+    assert [(row["student"], row["total"], row["points earned"]) for row in (first, second)] == [
+        ("lopezmaria (4411)", "2", "2"),
+        ("lopezmaria (4412)", "1", "1.5"),
+    ]
+    assert "late" in first["notes"] and not second["notes"] + zoe["notes"]
+    assert "not set, such as row_sum" in astray["notes"]
+    assert (tmp_path / "c.csv").read_text("utf-8").splitlines() == [
+        "Student,ID,SIS User ID,SIS Login ID,Section,week1",
+        "Points Possible,,,,,5",
+        "lopezmaria (4411),4411,,,,2",
+        "lopezmaria (4412),4412,,,,1.5",
+    ]
+    assert (tmp_path / "m.csv").read_text("utf-8").splitlines() == [
+        "Identifier,Full name,Grade,Last modified (grade)",
+        "Participant 7001,Zoë Doe,2,",
+    ]
+    assert sum(float(row["points earned"]) for row in rows(tmp_path / "d.csv")) == 5.5
+    assert "wrong week has no Canvas id" in capsys.readouterr().out
+    assert "for 2 of 5 points" in (tmp_path / "week1_feedback/Zoë Doe.html").read_text("utf-8")
+
+
+def test_gradescope_gets_one_submissions_results(tmp_path, monkeypatch):
+    homework = HOMEWORK.replace('threads="n",', 'threads="n", points=2.5,').encode()
+    (leaky,) = course.load(write(tmp_path, {"hw.py": homework}) / "hw.py")
+    work = {"00_welcome.ipynb": notebook(changed("32.0", "23.0")), "x.py": b""}
+    write(tmp_path / "in", work | {"hw.ipynb": notebook(answer(leaky.name))})
+    monkeypatch.chdir(tmp_path)
+    flags = f"--gradescope out/results.json --lessons 0 --exercises hw.py --seed {SEED} --jobs 1"
+    assert main(f"grade in {flags}".split()) == 0
+    forget_own_exercises()
+    report = json.loads(text := (tmp_path / "out/results.json").read_text("utf-8"))
+    scores = [(test["name"], test["score"], test["max_score"]) for test in report["tests"]]
+    assert (report["score"], scores) == (2.5, [(NAME, 0, 1), ("leaky_relu", 2.5, 2.5)])
+    assert "Wrong values" in report["tests"][0]["output"] and "x.py" in report["output"]
+    assert SEED not in text
+
+
 def test_no_page_overwrites_another():
     students = ["a:b", "A?b", "a_b (2)", "é" * 200, "é" * 201]
-    names = feedback.page_names([Result(student, {}, Work()) for student in students])
+    names = feedback.page_names([result(student) for student in students])
     assert len({name.casefold() for name in names}) == len(students)
     assert max(len(name.encode()) for name in names) < 255
 
 
 def test_an_answer_that_cannot_be_judged_is_never_a_silent_zero():
     mark = Mark.of(course.Verdict(NAME, "cannot judge here", error="It has no subgroups."))
-    assert "Cannot judge here" in feedback.grades_csv([Result("a", {NAME: mark}, Work())], [])
+    assert "Cannot judge here" in sheets.grades_csv([result("a", {NAME: mark})], {})
 
 
 @pytest.mark.parametrize(
@@ -168,6 +237,11 @@ def test_an_answer_that_cannot_be_judged_is_never_a_silent_zero():
         ("class --csv empty", "Cannot write"),
         ("class --csv g.csv --details ./g.csv", "different place"),
         ("class --csv g.csv --lessons none", "nothing to grade"),
+        ("class", "with --csv"),
+        ("class --csv g.csv --canvas c.csv", "needs each student's id"),
+        ("class --csv g.csv --points nonsense=2", "exercise that is set"),
+        ("class --csv g.csv --points ramp=-1", "exercise that is set"),
+        ("class --csv g.csv --lessons 0 --points to_celsius=0 --out-of 5", "worth 0"),
     ],
 )
 def test_a_mistaken_command_is_refused(tmp_path, monkeypatch, capsys, arguments, message):

@@ -96,7 +96,7 @@ def test_own_exercises_go_out_without_their_solutions(tmp_path, files):
     (original,) = course.load(write(tmp_path / "mine", files) / "hw.py")
     out = tmp_path / "out"
     released = release(out, "--exercises", "mine/hw.py", "--lessons", "none")
-    assert released["hw"][-1] == original.cell
+    assert released["hw"][-2:] == [original.task_cell, original.cell]
     assert not any(SECRET in path.read_text("utf-8") for path in out.rglob("*.*"))
     (copy,) = course.load(out / "hw.py")
     assert copy.solution is None
@@ -109,6 +109,9 @@ def test_an_own_exercise_can_join_a_lesson(tmp_path):
     released = release(tmp_path / "out", "--exercises", "hw.py", "--lessons", "0-2")
     loaders = [name for name, cells in released.items() if "load('hw.py')" in "".join(cells)]
     assert loaders == ["00_welcome", "01_threads"]  # The welcome lists every exercise.
+    assert any(
+        cell.endswith("load('hw.py')\ngl.course.progress()") for cell in released["00_welcome"]
+    )
     cells = released["01_threads"]
     assert cells[cells.index(course.find("leaky_relu").cell) + 1].startswith("## Summary")
 

@@ -17,7 +17,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import gpulab as gl
 from gpulab import course
-from gpulab.course import Exercise, cells, display, magics, registry, work
+from gpulab.course import Exercise, cells, display, magics, registry, session
 from gpulab.course.judging import arithmetic, markup
 from gpulab.course.judging.answer import plain
 from gpulab.course.judging.judge import differs_on_device
@@ -65,7 +65,8 @@ def own_registry(monkeypatch):
     known = registry._known() | {"scale": SCALE}
     monkeypatch.setattr(registry, "_known", lambda: known)
     yield
-    work.passed_here.clear()
+    session.passed_here.clear()
+    session.tried_here.clear()
 
 
 @pytest.fixture
@@ -343,7 +344,7 @@ def test_graders_can_import_the_course_without_the_notebook_libraries():
 def run(monkeypatch):
     """run(line, source) runs an exercise cell and returns its HTML. run.names is the notebook's."""
     shell, shown = InteractiveShell(), []
-    monkeypatch.setattr(magics, "show", lambda bundle, raw: shown.append(bundle["text/html"]))
+    monkeypatch.setattr(magics.display, "show", lambda text, page: shown.append(page))
     magics.register(shell)
 
     def run(line, source):
@@ -464,7 +465,7 @@ def test_progress_counts_saved_answers_and_offers_them_as_a_zip(tmp_path):
     progress = course.progress(tmp_path)
     assert (progress.passed, progress.total) == (1, 3)
     html = progress._repr_html_()
-    assert all(text in html for text in ("✓ scale", "○ ramp", "✗ mirror", "03.ipynb is not"))
+    assert all(text in html for text in ("✓ scale", "○ ramp", "✗ mirror", "03.ipynb cannot"))
 
     linked = BytesIO(b64decode(html.split("base64,")[1].split('"')[0]))
     for archive in map(zipfile.ZipFile, (linked, progress.save(tmp_path / "work.zip"))):

@@ -27,6 +27,29 @@ class Assignment:
     exercises: list[Exercise]
     own: dict[Path, list[Exercise]]
 
+    @property
+    def notebooks(self) -> set[str]:
+        """The name of every notebook that a student could have been given."""
+        own = {each.lesson or file.stem for file, added in self.own.items() for each in added}
+        return {*course_lessons(), *own}
+
+    def points(self, wishes: Sequence[str] = (), out_of: float | None = None) -> dict[str, float]:
+        """What each exercise is worth, after wishes such as "ramp=2", and scaled to `out_of`."""
+        points = {exercise.name: exercise.points for exercise in self.exercises}
+        for wish in " ".join(wishes).split():
+            match = re.fullmatch(r"(\w+)=(\d{1,6}(?:\.\d+)?),?", wish.lower())
+            if not match or match[1] not in points:
+                raise ArgumentError(
+                    f"--points: {wish!r} should be an exercise that is set and a number, as in "
+                    f"{next(iter(points))}=2.5."
+                )
+            points[match[1]] = float(match[2])
+        if out_of is None:
+            return points
+        if not (total := sum(points.values())):
+            raise ArgumentError("--out-of cannot scale exercises that are all worth 0 points.")
+        return {name: worth * out_of / total for name, worth in points.items()}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the flags that choose an assignment."""

@@ -1,12 +1,13 @@
 """A verdict as the grader keeps it: small, and ready for the spreadsheets and the feedback."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from gpulab.course.display import verdict_html
-from gpulab.course.grading.submissions import Work
+from gpulab.course.grading.roster import Submission
+from gpulab.course.grading.submissions import Choice
 from gpulab.course.judging.verdict import Verdict
 from gpulab.course.registry import exercises, find, load
 
@@ -27,7 +28,7 @@ class Mark:
 
     @property
     def passed(self) -> bool:
-        """Whether it earns the exercise's point."""
+        """Whether it earns the exercise's points."""
         return self.outcome == "passed"
 
     @classmethod
@@ -48,22 +49,32 @@ class Mark:
 
 
 class Result(NamedTuple):
-    """A student's `marks` for every exercise that was set, and the `work` that earned them."""
+    """A submission's `marks` for every exercise that was set, and the `choices` of answer."""
 
-    student: str
+    submission: Submission
     marks: dict[str, Mark]
-    work: Work
+    choices: dict[str, Choice]
+    notes: list[str]
+
+    @property
+    def student(self) -> str:
+        return self.submission.student
 
     @property
     def total(self) -> int:
         """How many exercises passed."""
         return sum(mark.passed for mark in self.marks.values())
 
+    def earned(self, points: Mapping[str, float]) -> float:
+        """The points of the exercises that passed."""
+        return round(sum(points[name] for name, mark in self.marks.items() if mark.passed), 6)
+
     @property
     def alerts(self) -> list[str]:
         """All that the instructor should know about the submission."""
+        chosen = [f"{name}: {choice.note}" for name, choice in self.choices.items() if choice.note]
         alerts = [f"{name}: {mark.alert}" for name, mark in self.marks.items() if mark.alert]
-        return self.work.notes + alerts
+        return self.notes + chosen + alerts
 
 
 def prepare(files: Sequence[Path]) -> None:

@@ -1,242 +1,171 @@
-"""Finding what each student handed in, and the answers in it. Nothing in it is run or unpacked."""
+"""The answers in a student's notebooks, and which of them counts.
 
-import io
-import os
-import re
-import unicodedata
-import zipfile
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+`gpulab grade`, `progress` and `kernel` all decide it here, so they cannot disagree.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from pathlib import PurePosixPath
+from typing import Any, Literal, NamedTuple
 
-from gpulab.course.cells import ExerciseCell, exercise_cells, parse_notebook
+from gpulab.course import cells
+from gpulab.course.grading.reading import CHECKPOINTS, SUFFIX, Entry, Notebook, Reader, printable
 from gpulab.course.judging.answer import MAX_CHARACTERS, is_untouched
-from gpulab.course.registry import find
-from gpulab.errors import ArgumentError, LimitError
-from gpulab.files import decode
+from gpulab.course.registry import exercises
+from gpulab.course.workspace import BACKUPS
 
-MAX_FILE_BYTES = 50_000_000
-MAX_TOTAL_BYTES = 200_000_000  # Of one student's notebooks and zips, once they are expanded.
-MAX_FILES = 20_000
-MAX_ZIP_DEPTH = 3
-
-# Some browsers add .json or .txt to a notebook that they download.
-_SUFFIX = re.compile(r"\.(zip|ipynb(\.json|\.txt)?)$", re.IGNORECASE)
-_CLUTTER = (".", "__macosx", "__pycache__")
-_BACKUPS = "backups"  # Where `gpulab lab --restore` keeps a lesson's earlier state.
+MAX_ANSWERS = 10  # Different ones to one exercise, or a submission could keep the judge for hours.
 _MOST_NOTES = 10
 
-
-class Submission(NamedTuple):
-    """A student's name, and their notebook, folder or zip."""
-
-    student: str
-    path: Path
+# An "answer" earns the mark if it passes, and a "backup" does so if there is no answer. What is
+# "set aside" never does, but is pointed out if it would have.
+Standing = Literal["answer", "backup", "set aside", "starter"]
 
 
 class Attempt(NamedTuple):
-    """The cell that counts for an exercise. `source` is cut short if `length` is over the limit."""
+    """A cell for an exercise. `source` is cut short if `length` is over the limit.
+
+    `remark` says what is amiss with its place, as in "is in a Markdown cell".
+    """
 
     source: str
     length: int
-    place: str
+    notebook: str
+    position: int
+    standing: Standing = "answer"
+    remark: str = ""
+
+    @property
+    def place(self) -> str:
+        """Where it is, in words."""
+        return f"{self.notebook}, cell {self.position + 1}"
 
 
 @dataclass
 class Work:
-    """A submission's `attempts` by exercise, and `notes` on whatever could not be used.
+    """A submission's `attempts` by exercise, the foremost first, and `notes` on what is amiss."""
 
-    `repeated` names the exercises that more than one cell answers.
-    """
-
-    attempts: dict[str, Attempt] = field(default_factory=dict)
-    repeated: set[str] = field(default_factory=set)
+    attempts: dict[str, list[Attempt]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
-def could_be_submission(path: Path) -> bool:
-    """Whether its name is that of a notebook or a zip."""
-    return _SUFFIX.search(path.name) is not None
+class Choice(NamedTuple):
+    """The attempt that counts. `note` says why, if anyone could have expected otherwise."""
+
+    attempt: Attempt
+    note: str = ""
 
 
-def find_submissions(folder: Path, skip: Collection[Path]) -> tuple[list[Submission], list[str]]:
-    """The submissions in a folder by student, and the names of the other files there."""
-    try:
-        paths = [path for path in folder.iterdir() if not _is_clutter(path.name)]
-    except OSError as error:
-        raise ArgumentError(
-            f"Cannot read the folder {folder}: {error.strerror}. Name a folder that holds a "
-            "notebook, folder or zip for each student; unpack a zip of the whole class first."
-        ) from error
-    skipped = {os.path.realpath(path) for path in skip}
-    names, ignored = {}, []
-    for path in sorted(path for path in paths if os.path.realpath(path) not in skipped):
-        if os.path.isdir(path):
-            names[path] = printable(path.name)
-        elif could_be_submission(path):
-            names[path] = printable(_SUFFIX.sub("", path.name))
-        else:
-            ignored.append(printable(path.name))
-    # ana.ipynb and ana.zip may be two people, so each keeps a row, under its whole name.
-    uses = Counter(name.casefold() for name in names.values())
-    found = [
-        Submission(name if uses[name.casefold()] == 1 else printable(path.name), path)
-        for path, name in names.items()
-    ]
-    return sorted(found, key=lambda each: each.student.casefold()), ignored
+def choose(attempts: list[Attempt], judge: Callable[[Attempt], Any]) -> Choice:
+    """Of one exercise's attempts, the foremost answer that passes, or else the foremost.
+
+    `judge` returns anything that has `.passed`.
+    """
+
+    def passes(attempt: Attempt) -> bool:
+        return judge(attempt).passed
+
+    answers = _standing(attempts, "answer") or _standing(attempts, "backup")
+    passing = next(filter(passes, answers), None)
+    counted = passing or next(iter(answers + _standing(attempts, "starter")), None)
+    if counted is None:  # All is set aside, so it is as if the cell were empty.
+        counted = attempts[0]._replace(source="", length=0, standing="starter", remark="")
+    rivals = [a for a in attempts if a.standing != "starter" and a.source != counted.source]
+    notes = []
+    if counted.remark:
+        notes.append(f"The answer in {counted.place} {counted.remark}. It was judged all the same.")
+    if answers and any(CHECKPOINTS not in rival.notebook for rival in rivals):
+        notes.append(f"There is more than one answer, and the one in {counted.place} counts.")
+    if not passing and (better := next(filter(passes, rivals), None)):
+        notes.append(
+            f"The answer in {better.place} would pass, but does not count: it {better.remark}."
+        )
+    return Choice(counted, " ".join(notes))
 
 
-def read_work(submission: Submission) -> Work:
-    """The answers in a submission. The last for each exercise counts, as `progress` has it."""
-    reader, work = _Reader(), Work()
-    notebooks = reader.read(submission.path)
-    answered: Counter[str] = Counter()
-    unknown: dict[str, None] = {}
-    for notebook in sorted(notebooks):
-        for name, cells in _by_name(notebook.cells).items():
-            try:
-                exercise = find(name)
-            except ArgumentError:
-                unknown[printable(name[:40])] = None
-                continue
-            is_answer = [not is_untouched(exercise, cell.source) for cell in cells]
-            source, place = cells[-1].source, f"{notebook.place}, cell {cells[-1].position + 1}"
-            answered[name] += sum(is_answer)
-            # A starter in another notebook is a lesson not yet done, and not a change of mind.
-            if is_answer[-1] or name not in work.attempts:
-                work.attempts[name] = Attempt(source[:MAX_CHARACTERS], len(source), place)
-            if answered[name] > 1 or (any(is_answer) and not is_answer[-1]):
-                work.repeated.add(name)
-    notes = reader.notes + [f"There is no exercise called “{name}”." for name in unknown]
+def read_work(entries: tuple[Entry, ...], handed_out: Mapping[str, bytes] | None = None) -> Work:
+    """The work in a submission, with a note on whatever else in it could be work."""
+    reader = Reader(handed_out)
+    work = gather(reader.notebooks(entries))
+    unread = [f"{place} was not read: only notebooks and zips are." for place in reader.unread]
+    notes = reader.notes + work.notes
     if not (notes or work.attempts):
-        notes = ["No cell starts with %%exercise." if notebooks else "There is no notebook in it."]
+        notes = ["No notebook in it has an %%exercise cell."]
+    notes += unread
     work.notes = notes[:_MOST_NOTES]
     if len(notes) > _MOST_NOTES:
         work.notes.append(f"There are {len(notes) - _MOST_NOTES:,} more such problems.")
     return work
 
 
-def printable(text: str) -> str:
-    """Text on one line, with its accents composed and no control character or undecodable byte."""
-    text = " ".join(unicodedata.normalize("NFC", text).split())
-    return re.sub(r"[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", "\ufffd", text)
+def gather(notebooks: Iterable[Notebook]) -> Work:
+    """The attempts in some notebooks. Loose ones come before zipped, and later names first."""
+    notes: list[str] = []
+    found = [
+        ((-notebook.zips, SUFFIX.sub("", notebook.place)), list(_attempts(notebook, notes)))
+        for notebook in notebooks
+    ]
+    by_name: dict[str, list[Attempt]] = {}
+    for _, attempts in sorted(found, key=lambda pair: pair[0], reverse=True):
+        for name, attempt in attempts:
+            by_name.setdefault(name, []).append(attempt)
+    distinct = {name: _distinct(name, attempts, notes) for name, attempts in by_name.items()}
+    return Work({name: kept for name, kept in distinct.items() if kept}, list(dict.fromkeys(notes)))
 
 
-def _is_clutter(name: str) -> bool:
-    return name.lower().startswith(_CLUTTER) and name not in (".", "..")
+def _attempts(notebook: Notebook, notes: list[str]) -> Iterator[tuple[str, Attempt]]:
+    """One notebook's attempts with their exercises' names, from its last cell to its first."""
+    known = {exercise.name: exercise for exercise in exercises()}
+    content, folders = notebook.content, PurePosixPath(notebook.place).parts[:-1]
+    if CHECKPOINTS in folders:
+        notes = []  # Whatever is amiss in it has been mended since, or is noted in its notebook.
+
+    def attempt(
+        cell: cells.ExerciseCell | cells.StrayCell, standing: Standing, remark: str = ""
+    ) -> tuple[str, Attempt]:
+        if is_untouched(known[cell.name], cell.source):
+            standing, remark = "starter", ""
+        elif CHECKPOINTS in folders:
+            standing, remark = "set aside", "is in one of Jupyter's checkpoints"
+        elif BACKUPS in folders and standing == "answer":
+            standing, remark = "backup", "is in a backup"
+        source, length = cell.source[:MAX_CHARACTERS], len(cell.source)
+        return cell.name, Attempt(source, length, notebook.place, cell.position, standing, remark)
+
+    proper, strays = cells.exercise_cells(content), cells.stray_cells(content)
+    answered = set()
+    for cell in (cell for cell in reversed(proper) if cell.name in known):
+        if cell.name in answered:
+            yield attempt(cell, "set aside", "is followed by another answer in that notebook")
+        else:
+            yield attempt(cell, "answer")
+        if not is_untouched(known[cell.name], cell.source):
+            answered.add(cell.name)
+    for stray in (stray for stray in reversed(strays) if stray.name in known):
+        yield attempt(stray, "answer", stray.fault)
+    for cell in (cell for cell in cells.wgsl_cells(content) if cell.name in known):
+        yield attempt(cell, "set aside", "starts with %%wgsl and not %%exercise")
+
+    names = [cell.name for cell in proper] + [each.name for each in strays if "@" in each.source]
+    for name in (name for name in names if name not in known):
+        notes.append(f"There is no exercise called “{printable(name[:40])}”.")
+    for position in cells.nameless_kernels(content):
+        notes.append(f"{notebook.place}, cell {position + 1}, has WGSL but no %%exercise line.")
 
 
-def _by_name(cells: list[ExerciseCell]) -> dict[str, list[ExerciseCell]]:
-    groups: dict[str, list[ExerciseCell]] = {}
-    for cell in cells:
-        groups.setdefault(cell.name, []).append(cell)
-    return groups
+def _distinct(name: str, attempts: list[Attempt], notes: list[str]) -> list[Attempt]:
+    """Each text once, where it stands best, and then one starter."""
+    order = ["answer", "backup", "set aside", "starter"]
+    ranked = sorted(attempts, key=lambda each: (order.index(each.standing), bool(each.remark)))
+    by_source: dict[str, Attempt] = {}
+    for attempt in (attempt for attempt in ranked if attempt.standing != "starter"):
+        by_source.setdefault(attempt.source, attempt)
+    if len(by_source) > MAX_ANSWERS:
+        notes.append(f"{name} has {len(by_source):,} answers, and only {MAX_ANSWERS} were judged.")
+    # A checkpoint's starter is kept out, or a notebook that was deleted would still set exercises.
+    starters = [a for a in _standing(ranked, "starter") if CHECKPOINTS not in a.notebook]
+    return list(by_source.values())[:MAX_ANSWERS] + starters[-1:]
 
 
-class _Notebook(NamedTuple):
-    """These sort so that the later counts: backups, then zips beside loose files, then by name."""
-
-    is_current: bool
-    looseness: int
-    place: str
-    cells: list[ExerciseCell]
-
-
-class _TooMuch(Exception):
-    """A limit on the whole submission is passed, so no more of it is read."""
-
-
-class _Reader:
-    """Reads one submission within the limits, and keeps `notes` on what it leaves out."""
-
-    def __init__(self) -> None:
-        self.notes: list[str] = []
-        self._notebooks: list[_Notebook] = []
-        self._files = self._bytes = 0
-
-    def read(self, path: Path) -> list[_Notebook]:
-        try:
-            if path.is_dir():
-                for file in self._walk(path):
-                    self._file(file.relative_to(path).as_posix(), partial(_open, file), 0)
-            else:
-                self._file(path.name, partial(_open, Path(os.path.realpath(path))), 0)
-        except _TooMuch as error:
-            self.notes.insert(0, f"The submission is too large: {error}. The rest was not read.")
-        return self._notebooks
-
-    def _walk(self, folder: Path) -> Iterator[Path]:
-        def note(error: OSError) -> None:
-            self.notes.append(printable(f"{Path(error.filename).name}: {error.strerror}."))
-
-        for parent, folders, files in os.walk(folder, onerror=note):
-            self._count(len(folders) + len(files), 0)
-            folders[:] = sorted(name for name in folders if not _is_clutter(name))
-            yield from (Path(parent, name) for name in sorted(files))
-
-    def _file(self, place: str, opener: Callable[[], IO[bytes]], depth: int) -> None:
-        """Take in a notebook or a zip, `depth` zips down. Any other file is passed over."""
-        parts = PurePosixPath(place).parts
-        if not _SUFFIX.search(place) or any(map(_is_clutter, parts)):
-            return
-        try:
-            with opener() as file:
-                data = self._contents(file)
-            if place.lower().endswith(".zip"):
-                self._zip(place, data, depth + 1)
-            else:
-                is_current, label = _BACKUPS not in parts[:-1], printable(place[-200:])
-                cells = exercise_cells(parse_notebook(decode(data), "It"))
-                self._notebooks.append(_Notebook(is_current, -depth, label, cells))
-        except (_TooMuch, MemoryError):
-            raise
-        except Exception as error:  # Each decompressor has its own errors for a damaged file.
-            reason = str(getattr(error, "strerror", None) or error)[:200].rstrip(".")
-            self.notes.append(printable(f"{place[-200:]} cannot be read. {reason}."))
-
-    def _zip(self, place: str, data: bytes, depth: int) -> None:
-        if depth > MAX_ZIP_DEPTH:
-            raise LimitError(f"Zips may lie only {MAX_ZIP_DEPTH} deep")
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            self._count(len(archive.infolist()), 0)
-            for member in archive.infolist():
-                name = member.filename.replace("\\", "/")
-                self._file(f"{place}/{name}", partial(_open_member, archive, member), depth)
-
-    def _contents(self, file: IO[bytes]) -> bytes:
-        """The size that a zip declares may be a lie, so it is the reading that is limited."""
-        data = file.read(MAX_FILE_BYTES + 1)
-        self._count(0, len(data))
-        if len(data) > MAX_FILE_BYTES:
-            raise LimitError(
-                f"It is too large: the limit is {MAX_FILE_BYTES // 10**6} MB. "
-                "Clear the outputs and save it again"
-            )
-        return data
-
-    def _count(self, files: int, size: int) -> None:
-        self._files += files
-        self._bytes += size
-        if self._files > MAX_FILES:
-            raise _TooMuch(f"it has more than {MAX_FILES:,} files")
-        if self._bytes > MAX_TOTAL_BYTES:
-            raise _TooMuch(f"it expands to more than {MAX_TOTAL_BYTES // 10**6} MB")
-
-
-def _open(path: Path) -> IO[bytes]:
-    # A link could lead to someone else's work, and a pipe or a device might never end.
-    if path.is_symlink() or not path.is_file():
-        raise ArgumentError("It is a link, or not an ordinary file")
-    return path.open("rb")
-
-
-def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    if member.flag_bits & 1:
-        raise ArgumentError("It has a password")
-    # zipfile expands the rarer methods a whole block at a time, however little is asked for.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ArgumentError("It is compressed in an unusual way. Make a plain zip")
-    return archive.open(member)
+def _standing(attempts: list[Attempt], standing: Standing) -> list[Attempt]:
+    return [attempt for attempt in attempts if attempt.standing == standing]

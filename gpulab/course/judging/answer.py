@@ -1,10 +1,12 @@
 """A student's text, made into a kernel that knows its own grid."""
 
+import copy
 import math
 import re
 from collections.abc import Mapping
 from typing import Any
 
+from gpulab.core.tensor import Tensor
 from gpulab.course.judging.arithmetic import spell, whole_numbers
 from gpulab.course.judging.problem import Problem
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError, ShaderError
@@ -51,6 +53,12 @@ def is_untouched(problem: Problem, source: str) -> bool:
     return len(text) <= MAX_CHARACTERS and essence(text) in ("", essence(problem.starter))
 
 
+class _AnswerText(str):
+    """An answer's WGSL, with the `kernel` that a CustomOp made from it should launch."""
+
+    kernel: "Answer"
+
+
 class Answer(Kernel):
     """The kernel for an exercise. Called without a grid, it works one out from the sizes.
 
@@ -61,6 +69,19 @@ class Answer(Kernel):
         super().__init__(plain(source))
         self.name, self.is_solution, self._problem = problem.name, is_solution, problem
         self._grid_lines = [formula.strip() for formula in _GRID_LINE.findall(self.source)]
+
+    @property
+    def source(self) -> str:
+        """Its WGSL. As a CustomOp's `source`, it keeps the answer's own bindings and grid."""
+        text = _AnswerText(super().source)
+        text.kernel = self
+        return text
+
+    def as_stand_in(self) -> "Answer":
+        """Keep the source off the page, where it would give the exercise away. Returns itself."""
+        notice = f"// The course's solution stands in for your {self.name}, so it is not shown."
+        self._source = self._source.hidden(notice)
+        return self
 
     @property
     def uses_subgroups(self) -> bool:
@@ -104,7 +125,7 @@ class Answer(Kernel):
     def __call__(
         self, /, *tensors: Any, threads: Any = None, workgroups: Any = None, **named: Any
     ) -> Any:
-        """Launch. Tensors go in the starter's order, whatever the answer did to its bindings."""
+        """Launch. Tensors go in and come out in the starter's order, whatever the bindings."""
         problem = self._problem
         given = dict(zip(problem.buffers, tensors, strict=False))
         if len(given) < len(tensors) or given.keys() & named.keys():
@@ -117,7 +138,23 @@ class Answer(Kernel):
             workgroups = self.grid({size: named[size] for size in problem.sizes[0]})
         unwanted = problem.numbers - self.compile().interface.field_names
         named = {key: value for key, value in named.items() if key not in unwanted}
-        return super().__call__(threads=threads, workgroups=workgroups, **given, **named)
+        bound = {key: self._spared(key, value) for key, value in (given | named).items()}
+        super().__call__(threads=threads, workgroups=workgroups, **bound)
+        outputs = tuple(bound[each.name] for each in problem.interface.buffers if each.writable)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def for_op(self, name: str, sizes: Mapping[str, Any]) -> tuple["Answer", Any]:
+        """A copy under a CustomOp's name, and its grid if `sizes` are enough to work that out."""
+        renamed, needed = copy.copy(self), self._problem.sizes[0].keys()
+        renamed.name = name
+        return renamed, self.grid({n: sizes[n] for n in needed}) if needed <= sizes.keys() else None
+
+    def _spared(self, name: str, value: Any) -> Any:
+        """An input that the answer declares read_write goes as a copy, or autograd would object."""
+        is_input = any(b.name == name and not b.writable for b in self._problem.interface.buffers)
+        if is_input and isinstance(value, Tensor) and name in self.compile().outputs:
+            return value.detach().clone()
+        return value
 
 
 def _check_base_limits(interface: Interface) -> None:

@@ -53,6 +53,7 @@ class Problem:
     atol: float = 2e-4
     repair: bool = False
     lesson: str | None = None
+    points: float = 1
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or keyword.iskeyword(self.name):
@@ -60,6 +61,8 @@ class Problem:
                 f"{self.name!r} cannot name an exercise, since it will name a Python variable too. "
                 "Use lower-case letters, digits and _."
             )
+        if not (isinstance(self.points, int | float) and 0 <= self.points < math.inf):
+            raise ArgumentError(f"{self.name}: points={self.points!r} is not a number, 0 or more.")
         if not self.sizes:
             raise ArgumentError(f"{self.name} has no sizes: give some, as in [dict(n=5)].")
         if any(sizes.keys() != self.sizes[0].keys() for sizes in self.sizes):

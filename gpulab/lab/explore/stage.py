@@ -85,7 +85,7 @@ class Stage:
             view.problems.append(f"There are no counts. {check_failure}")
         if "source" in self.parts:
             sources = list(outcome.sources.items())[:_MOST_SOURCES]
-            view.source = "\n".join(source.text for source, _ in sources)
+            view.source = "\n".join(source.shown_text for source, _ in sources)
             view.source_html = "".join(source_html(name, source) for source, name in sources)
         with styled():
             self._draw_outputs(view, outcome)
