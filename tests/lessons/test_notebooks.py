@@ -6,6 +6,7 @@ import sys
 
 import nbformat
 import pytest
+from exercise_cells import refreshed
 
 import gpulab as gl
 from gpulab import course
@@ -66,6 +67,11 @@ def test_its_links_lead_to_files_in_a_working_copy(name):
 def test_it_sets_each_of_its_exercises_once_as_the_current_starter(name):
     cells = [text for text in sources(name, "code") if text.lstrip().startswith("%%exercise")]
     assert sorted(cells) == sorted(exercise.cell for exercise in course.exercises(name))
+
+
+@each_lesson
+def test_each_task_can_be_read_above_its_cell(name):
+    assert LESSONS[name] == refreshed(LESSONS[name]), "Run tests/support/exercise_cells.py."
 
 
 @each_lesson
