@@ -48,6 +48,10 @@ class AutogradError(Error, RuntimeError, ValueError):
     """A gradient cannot be computed, or would be wrong."""
 
 
+class CaptureError(Error, RuntimeError):
+    """A function does something that a replay could not repeat."""
+
+
 class GradcheckError(Error, AssertionError, ValueError):
     """A backward pass disagrees with finite differences."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpulab.errors import OutOfRangeError
 from gpulab.rounding import ceil_div, round_up
-from gpulab.runtime.array import Array
+from gpulab.runtime.array import Array, Storage
 from gpulab.runtime.commands import CheckRange, Command, Copy, Dispatch, Download, Fill, Upload
 from gpulab.runtime.encoder import UNIFORM_BYTES, Encoder, Range
 from gpulab.runtime.pipeline import compiled
@@ -47,8 +47,7 @@ def _dispatch(launch: Dispatch) -> None:
     ranges, staged = [], []
     for buffer in program.buffers:
         given = bound = arrays[buffer.name]
-        is_also_written = not buffer.writable and given.storage in written
-        if is_also_written or not (given.whole_range or _is_bindable(given)):
+        if not is_bindable(buffer, given, written):
             bound = _stand_in(buffer, given)
             staged.append((buffer, bound, given))
         ranges.append(bound.whole_range or bound.word_range())
@@ -61,9 +60,13 @@ def _dispatch(launch: Dispatch) -> None:
             _copy(stand_in, view)
 
 
-def _is_bindable(view: Array) -> bool:
-    alignment = view.gpu.limits["min-storage-buffer-offset-alignment"]
-    return view.size > 0 and view.is_aligned(alignment)
+def is_bindable(buffer: Binding, view: Array, written: list[Storage]) -> bool:
+    """Whether a view can be bound as it is, in a launch that writes to these storages."""
+    if not buffer.writable and view.storage in written:
+        return False
+    if view.whole_range:
+        return True
+    return view.size > 0 and view.is_aligned(view.gpu.limits["min-storage-buffer-offset-alignment"])
 
 
 def _stand_in(buffer: Binding, array: Array) -> Array:

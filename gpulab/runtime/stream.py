@@ -34,6 +34,10 @@ def intercept(fn: Callable[[], T], handle: Callable[[Any], None], kind: Any = Co
     return _with_consumer(consume, fn)
 
 
+def is_intercepted() -> bool:
+    return _consumer.get() is not execute
+
+
 def _with_consumer(consumer: Callable[[Command], None], fn: Callable[[], T]) -> T:
     context = copy_context()  # Nothing has to be put back, so Ctrl-C cannot leave it changed.
     context.run(_consumer.set, consumer)
