@@ -126,12 +126,12 @@ def concatenate(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
 
 def softmax(x: Tensor, axis: int = -1, *, workgroup_size: int | None = None) -> Tensor:
     """exp(x), scaled to sum to 1 along `axis`. An element of -inf gets exactly 0."""
-    return apply(Softmax("softmax", axis, workgroup_size), checked("softmax", x))
+    return apply(Softmax(axis, workgroup_size, logarithm=False), checked("softmax", x))
 
 
 def log_softmax(x: Tensor, axis: int = -1, *, workgroup_size: int | None = None) -> Tensor:
     """The logarithm of `softmax`, without its rounding to 0."""
-    return apply(Softmax("log_softmax", axis, workgroup_size), checked("log_softmax", x))
+    return apply(Softmax(axis, workgroup_size, logarithm=True), checked("log_softmax", x))
 
 
 def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
@@ -184,7 +184,8 @@ def rms_norm(
     x: Tensor, weight: Tensor, eps: float = 1e-6, *, workgroup_size: int | None = None
 ) -> Tensor:
     """x / sqrt(mean(x²) + eps) * weight, over the last axis."""
-    return _norm(Norm("rms_norm", eps, workgroup_size), x, None, weight, None)
+    op = Norm("rms_norm", eps, workgroup_size, centered=False)
+    return _norm(op, x, None, weight, None)
 
 
 def layer_norm(
@@ -196,7 +197,8 @@ def layer_norm(
     workgroup_size: int | None = None,
 ) -> Tensor:
     """(x - mean) / sqrt(variance + eps) * weight + bias, over the last axis."""
-    return _norm(Norm("layer_norm", eps, workgroup_size), x, None, weight, bias)
+    op = Norm("layer_norm", eps, workgroup_size, centered=True)
+    return _norm(op, x, None, weight, bias)
 
 
 def add_rms_norm(
@@ -209,7 +211,8 @@ def add_rms_norm(
 ) -> tuple[Tensor, Tensor]:
     """`(rms_norm(x + residual), x + residual)`, in one launch."""
     residual = checked("add_rms_norm", residual)
-    return _norm(Norm("add_rms_norm", eps, workgroup_size), x, residual, weight, None)
+    op = Norm("add_rms_norm", eps, workgroup_size, centered=False)
+    return _norm(op, x, residual, weight, None)
 
 
 def add_layer_norm(
@@ -223,7 +226,8 @@ def add_layer_norm(
 ) -> tuple[Tensor, Tensor]:
     """`(layer_norm(x + residual), x + residual)`, in one launch."""
     residual = checked("add_layer_norm", residual)
-    return _norm(Norm("add_layer_norm", eps, workgroup_size), x, residual, weight, bias)
+    op = Norm("add_layer_norm", eps, workgroup_size, centered=True)
+    return _norm(op, x, residual, weight, bias)
 
 
 def conv2d(

@@ -102,7 +102,6 @@ class Conv2d(Op):
             groups=self.groups,
             channels=self.channels,
             filters=self.filters,
-            transpose_a=False,
             transpose_b=problem.transpose_b,
             **self.windows._asdict(),
             **rung.template_values,

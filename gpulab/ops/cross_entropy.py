@@ -31,7 +31,7 @@ class CrossEntropy(Op):
 
     def forward(self, logits: Array, targets: Array) -> Array:
         _check(logits, targets)
-        log_p = Softmax("log_softmax", -1).forward(logits)
+        log_p = Softmax(-1, logarithm=True).forward(logits)
         self.save(log_p, targets)
         self.sizes = {"rows": targets.size, "classes": logits.shape[-1]}
         losses = log_p.new((targets.size,))

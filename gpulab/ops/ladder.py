@@ -94,6 +94,9 @@ class Rung(NamedTuple):
         if self.name == "tiled":
             return {"tile": self.rows, "padding": self.padding}
         tile = {"tile_m": self.rows, "tile_n": self.columns, "depth": self.depth}
+        if self.is_vectorized:  # How many vec4s of each tile one thread fetches.
+            for name, side in [("a_fetches", self.rows), ("b_fetches", self.columns)]:
+                tile[name] = ceil_div(side // 4 * self.depth, math.prod(self.threads))
         return tile | {
             "thread_m": self.thread_tile[0],
             "thread_n": self.thread_tile[1],

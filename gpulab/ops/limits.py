@@ -11,6 +11,7 @@ from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device
 
 WORKGROUP_SIZE = 256  # The most that every device allows.
+BUSY_THREADS = 1 << 18  # About what a large GPU runs at once.
 _ALIGNED_ROWS = 128  # After a multiple of this many, a view can be bound without a copy.
 
 

@@ -10,16 +10,15 @@ from gpulab.ops.base import Op, on_cpu
 from gpulab.ops.checks import broadcast_shapes, launch_size
 from gpulab.ops.copy import broadcast_to
 from gpulab.ops.elementwise import add, cast, full
+from gpulab.ops.limits import BUSY_THREADS
 from gpulab.ops.reduce import reduce
-from gpulab.ops.teams import Teams, teams_for
+from gpulab.ops.teams import teams_for
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
 from gpulab.runtime.dtypes import float_type
-from gpulab.runtime.kernel import Kernel, builtin
 from gpulab.wgsl.scalars import FLOAT32
 
-_FEWEST_TURNS = 8  # Rows to a team in backward, so that the partial sums stay small.
-_BACKWARD_THREADS = 1 << 18
+_FEWEST_ROWS_PER_TEAM = 8  # In backward, so that the partial sums take little memory.
 
 
 def norm_numpy(x: Any, weight: Any, bias: Any, centered: bool, eps: float) -> tuple[Any, Any]:
@@ -42,17 +41,20 @@ def norm_backward_numpy(grad: Any, x: Any, weight: Any, statistics: Any, centere
 
 
 class Norm(Op):
-    """Takes x, residual, weight and bias; residual and bias may be None."""
+    """LayerNorm if `centered`, and otherwise RMSNorm. The residual and the bias may be None."""
 
-    def __init__(self, name: str, eps: float, workgroup_size: int | None) -> None:
+    def __init__(
+        self, name: str, eps: float, workgroup_size: int | None, *, centered: bool
+    ) -> None:
         self.name, self.eps, self.workgroup_size = name, eps, launch_size(name, workgroup_size)
-        self.centered = name.endswith("layer_norm")
+        self.centered = centered
 
     def forward(self, x: Array, residual: Array | None, weight: Array, bias: Array | None) -> Any:
         given = {"x": x, "residual": residual, "weight": weight, "bias": bias}
         inputs = self._prepared({role: array for role, array in given.items() if array is not None})
         x, weight = inputs["x"], inputs["weight"]
-        has_residual, self.has_bias = residual is not None, bias is not None
+        has_residual = residual is not None
+        self.flags = {"centered": self.centered, "has_bias": bias is not None}
 
         out, statistics = x.new(), x.new((*x.shape[:-1], 2), FLOAT32)
         if x.size == 0:
@@ -90,35 +92,31 @@ class Norm(Op):
         x, width = buffers["x"], buffers["weight"].size
         rows = x.size // width
         teams = teams_for(x.device, width, self.workgroup_size, items_wanted=1, most_items=8)
-        kernel = self._kernel("forward", teams, x, has_residual="residual" in buffers)
+        kernel = teams.kernel("norm/forward", x, **self.flags, has_residual="residual" in buffers)
         workgroups = teams.grid(x, rows)
-        kernel(**buffers, rows=rows, chunks=teams.chunks, eps=self.eps, workgroups=workgroups)
+        kernel(**buffers, rows=rows, vectors=teams.vectors, eps=self.eps, workgroups=workgroups)
 
-    def _backward_on_gpu(
-        self, grad: Array, grad_pre_norm: Array | None
-    ) -> tuple[Array, Array, Array | None]:
+    def _backward_on_gpu(self, grad: Array, grad_pre_norm: Array | None) -> tuple:
         """Each team sums the weight's gradient over a few rows, and a reduction adds up theirs."""
         x, weight, statistics = self.saved
-        rows = x.size // weight.size
+        rows, grad_x = x.size // weight.size, x.new()
         teams = teams_for(x.device, weight.size, self.workgroup_size, items_wanted=1, most_items=4)
-        turns = max(_FEWEST_TURNS, ceil_div(rows * teams.team, _BACKWARD_THREADS))
-        count = ceil_div(rows, turns)
+        per_team = max(_FEWEST_ROWS_PER_TEAM, ceil_div(rows * teams.team_size, BUSY_THREADS))
+        count = ceil_div(rows, per_team)
 
-        names = ["weight_partials", "bias_partials"] if self.has_bias else ["weight_partials"]
+        has_bias, has_grad_pre_norm = self.flags["has_bias"], grad_pre_norm is not None
+        names = ["weight_partials", "bias_partials"] if has_bias else ["weight_partials"]
         partials = {name: x.new((count, weight.size), FLOAT32) for name in names}
         inputs = {"grad_out": grad, "pre_norm": x, "weight": weight, "statistics": statistics}
-        if grad_pre_norm is not None:
+        if has_grad_pre_norm:
             inputs["grad_pre_norm"] = grad_pre_norm
-        kernel = self._kernel("backward", teams, x, has_grad_pre_norm=grad_pre_norm is not None)
-        sizes = {"rows": rows, "chunks": teams.chunks, "teams": count, "turns": min(turns, rows)}
-        grad_x = x.new()
+        flags = self.flags | {"has_grad_pre_norm": has_grad_pre_norm}
+        kernel = teams.kernel("norm/backward", x, "vec2f", **flags)
+        sizes = {"rows": rows, "vectors": teams.vectors, "teams": count}
+        sizes["rows_per_team"] = min(per_team, rows)
         kernel(**inputs, grad_x=grad_x, **partials, **sizes, workgroups=teams.grid(x, count))
         sums = [reduce("sum", partial, [0]).view(weight.shape) for partial in partials.values()]
-        return grad_x, sums[0], sums[1] if self.has_bias else None
-
-    def _kernel(self, direction: str, teams: Teams, x: Array, **flags: bool) -> Kernel:
-        flags |= {"centered": self.centered, "has_bias": self.has_bias}
-        return builtin(f"norm/{direction}", **(teams.config(x) | flags))
+        return grad_x, sums[0], sums[1] if has_bias else None
 
     def _prepared(self, inputs: dict[str, Array]) -> dict[str, Array]:
         """The inputs checked and in one type, with x and the residual broadcast to one shape."""

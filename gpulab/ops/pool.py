@@ -46,7 +46,7 @@ class Pool2d(Op):
         if x.device is None:
             on_cpu(self._max if winners else self._average, [x], out, *winners)
         else:
-            self._launch("forward", x, out, *winners)
+            self._launch(self.op, x, out, *winners)
         self.save(*winners)
         return out
 
@@ -56,16 +56,13 @@ class Pool2d(Op):
             definition = self._max_backward if winners else self._average_backward
             on_cpu(definition, [grad, *winners], grad_x)
         else:
-            self._launch("backward", grad, grad_x, *winners)
+            self._launch(f"{self.op}_backward", grad, grad_x, *winners)
         return grad_x
 
     def _launch(self, shader: str, x: Array, out: Array, *winners: Array) -> None:
+        flags = {"count_padding": self.count_padding} if self.op == "avg" else {}
         kernel = builtin(
-            f"pool/{shader}",
-            op=self.op,
-            count_padding=self.count_padding,
-            scalar=WGSL_NAMES[x.dtype],
-            workgroup_size=_WORKGROUP_SIZE,
+            f"pool/{shader}", scalar=WGSL_NAMES[x.dtype], workgroup_size=_WORKGROUP_SIZE, **flags
         )
         # As vec2u, which has the width first.
         sizes = {

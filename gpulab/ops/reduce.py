@@ -12,7 +12,7 @@ from gpulab.ops.base import Op, on_cpu
 from gpulab.ops.checks import launch_size, normal_axis
 from gpulab.ops.elementwise import IDENTITY, TABLE, cast, full
 from gpulab.ops.formula import Formula
-from gpulab.ops.limits import grid, most_threads
+from gpulab.ops.limits import BUSY_THREADS, grid, most_threads
 from gpulab.ops.teams import teams_for
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, Shape
@@ -23,9 +23,8 @@ from gpulab.runtime.transfer import upload
 from gpulab.wgsl.scalars import FLOAT32, INT32, UINT32, WGSL_NAMES
 
 # Anything longer is cut into slices, which also keeps rounding errors small.
-_CHUNKS_PER_THREAD = 16
+_VECTORS_PER_THREAD = 16
 _ROWS_PER_THREAD = 128
-_BUSY_THREADS = 1 << 18  # About what a large GPU runs at once.
 
 
 def reduce_numpy(op: str, x: np.ndarray, axes: tuple[int, ...], divisor: int | None) -> np.ndarray:
@@ -125,23 +124,21 @@ def _plan(
     workgroup_size: int | None,
 ) -> _Plan:
     outer, length, inner = shape
-    config: dict[str, Any]
     if inner == 1:  # Along rows: a team of threads for each slice.
         teams = teams_for(device, length, workgroup_size, items_wanted=4, most_items=0)
-        shader, length, slice_length = "rows", teams.chunks, teams.team * _CHUNKS_PER_THREAD
+        shader, length, slice_length = "rows", teams.vectors, teams.team_size * _VECTORS_PER_THREAD
         slices = ceil_div(length, slice_length)
-        jobs, each = outer * slices, teams.workgroup_size // teams.team
-        config = {"lanes": teams.lanes, "team": teams.team, "subgroups": teams.subgroups}
-        config["workgroup_size"] = teams.workgroup_size
-        uniforms = {"rows": outer}
+        jobs, each = outer * slices, teams.workgroup_size // teams.team_size
+        config, uniforms = teams.template_values, {"rows": outer}
     else:  # Down columns: neighbouring threads take neighbouring ones.
-        lanes = 4 if inner % 4 == 0 else 1
-        across, down = _column_workgroup(device, outer * inner // lanes, length, workgroup_size)
+        vector_size = 4 if inner % 4 == 0 else 1
+        columns = inner // vector_size
+        across, down = _column_workgroup(device, outer * columns, length, workgroup_size)
         shader, slice_length = "columns", down * _ROWS_PER_THREAD
         slices = ceil_div(length, slice_length)
-        jobs, each = outer * slices * inner // lanes, across
-        config = {"lanes": lanes, "across": across, "down": down}
-        uniforms = {"columns": inner // lanes, "count": jobs}
+        jobs, each = outer * slices * columns, across
+        config = {"vector_size": vector_size, "across": across, "down": down}
+        uniforms = {"columns": columns, "count": jobs}
 
     dtype = wanted if slices == 1 else _accumulator(given)
     kernel = builtin(
@@ -164,7 +161,7 @@ def _column_workgroup(
     """Threads across and down. They share a column only if there are too few to fill the device."""
     if threads is not None:
         return threads, 1
-    busy = _BUSY_THREADS // 64 if device.is_software else _BUSY_THREADS
+    busy = BUSY_THREADS // 64 if device.is_software else BUSY_THREADS
     down = 1
     # Double it while 8 threads still fit across, each has 8 rows, and the device has room.
     while 8 * (2 * down) <= min(most_threads(device), length) and (2 * down) * columns <= busy:
@@ -197,7 +194,7 @@ def _axes(name: str, axis: Any, shape: Shape) -> list[int]:
 
 # NaN wins a maximum, so it counts as equal to itself here.
 _WINS = Formula(
-    "x == best && !is_nan(best) || is_nan(x)",
+    "(x == best && !is_nan(best)) || is_nan(x)",
     lambda x, best: (x == best) | (x != x),
     exact=True,
     on_integers="x == best",
@@ -207,6 +204,9 @@ _SHARE = Formula(
 )
 _SCALED = Formula("g * scale", lambda g, scale: g * scale)
 
+# Each reduction's op, and whether its result is divided by the count.
+_KINDS = {op: (op, False) for op in ("sum", "max", "min")} | {"mean": ("sum", True)}
+
 
 class Reduce(Op):
     """sum, mean, max or min. Values that tie for a maximum share its gradient equally."""
@@ -215,26 +215,25 @@ class Reduce(Op):
         self, name: str, axis: Any, keepdims: bool, workgroup_size: int | None = None
     ) -> None:
         self.name, self.axis, self.keepdims = name, axis, keepdims
+        self.op, self.is_mean = _KINDS[name]
         self.workgroup_size = launch_size(name, workgroup_size)
 
     def forward(self, x: Array) -> Array:
         self.axes, self.shape = _axes(self.name, self.axis, x.shape), x.shape
-        if self.name == "mean":
-            out = reduce("sum", cast(x, float_type(x.dtype)), self.axes, True, self.workgroup_size)
-        else:
-            out = reduce(self.name, x, self.axes, False, self.workgroup_size)
+        x = cast(x, float_type(x.dtype)) if self.is_mean else x
+        out = reduce(self.op, x, self.axes, self.is_mean, self.workgroup_size)
         self.kept_shape = out.shape
-        if self.name in ("max", "min"):
+        if self.op != "sum":
             self.save(x, out)
         return out if self.keepdims else out.view(_without(self.axes, x.shape))
 
     def backward(self, grad: Array) -> Array:
         grad, name = grad.view(self.kept_shape), f"{self.name}_backward"
-        if self.name == "sum":
-            return IDENTITY(name, grad, out=grad.new(self.shape))
-        if self.name == "mean":
+        if self.is_mean:
             count = math.prod(self.shape[axis] for axis in self.axes)
             return _SCALED(name, grad, 1 / max(count, 1), out=grad.new(self.shape))
+        if self.op == "sum":
+            return IDENTITY(name, grad, out=grad.new(self.shape))
         wins = _WINS(name, *self.saved, dtype=UINT32)
         return _SHARE(name, wins, reduce("sum", wins, self.axes), grad)
 

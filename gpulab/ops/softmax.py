@@ -9,7 +9,6 @@ from gpulab.ops.elementwise import cast
 from gpulab.ops.teams import teams_for
 from gpulab.runtime.array import Array
 from gpulab.runtime.dtypes import float_type
-from gpulab.runtime.kernel import builtin
 
 
 def softmax_numpy(x: np.ndarray, logarithm: bool) -> np.ndarray:
@@ -27,8 +26,9 @@ def softmax_backward_numpy(grad: np.ndarray, y: np.ndarray, logarithm: bool) -> 
 class Softmax(Op):
     """The kernels work along the last axis, so another is swapped there and back."""
 
-    def __init__(self, name: str, axis: int, workgroup_size: int | None = None) -> None:
-        self.name, self.axis, self.workgroup_size = name, axis, launch_size(name, workgroup_size)
+    def __init__(self, axis: int, workgroup_size: int | None = None, *, logarithm: bool) -> None:
+        self.name, self.logarithm = "log_softmax" if logarithm else "softmax", logarithm
+        self.axis, self.workgroup_size = axis, launch_size(self.name, workgroup_size)
 
     def forward(self, x: Array) -> Array:
         self.axis = normal_axis(self.name, self.axis, x.shape or (1,))
@@ -47,7 +47,7 @@ class Softmax(Op):
         return permute(x, axes)
 
     def _along_rows(self, direction: str, *inputs: Array) -> Array:
-        out, logarithm = inputs[0].new(), self.name == "log_softmax"
+        out = inputs[0].new()
         if out.size == 0:
             return out
         width = out.shape[-1] if out.ndim else 1
@@ -55,9 +55,9 @@ class Softmax(Op):
         if out.device is None:
             definition = softmax_numpy if direction == "forward" else softmax_backward_numpy
             matrices = [x.view((rows, width)) for x in inputs]
-            on_cpu(definition, [*matrices, logarithm], out.view((rows, width)))
+            on_cpu(definition, [*matrices, self.logarithm], out.view((rows, width)))
         else:
             teams = teams_for(out.device, width, self.workgroup_size, items_wanted=4, most_items=8)
-            kernel = builtin(f"softmax/{direction}", logarithm=logarithm, **teams.config(out))
-            kernel(*inputs, out, rows=rows, chunks=teams.chunks, workgroups=teams.grid(out, rows))
+            kernel = teams.kernel(f"softmax/{direction}", out, logarithm=self.logarithm)
+            kernel(*inputs, out, rows=rows, vectors=teams.vectors, workgroups=teams.grid(out, rows))
         return out

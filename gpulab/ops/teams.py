@@ -1,5 +1,6 @@
-"""How threads share out a row, for the kernels that include shaders/common/team.wgsl."""
+"""How threads share out a row. shaders/common/team.wgsl defines the words."""
 
+import math
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -7,34 +8,34 @@ from gpulab.ops.limits import WORKGROUP_SIZE, grid, most_threads
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device
+from gpulab.runtime.kernel import Kernel, builtin
 from gpulab.wgsl.scalars import WGSL_NAMES
 
 _SOFTWARE_ITEMS = 4  # On a software adapter a large team waits long at barriers.
 
 
 class Teams(NamedTuple):
-    """A row of `chunks` chunks, of `lanes` values each, for a team of `team` threads."""
+    """A team of `team_size` threads for each row of `vectors` vectors."""
 
-    chunks: int
-    lanes: int
-    team: int
-    items: int  # Chunks that each thread keeps in registers, or 0 if they would not fit.
+    vectors: int
+    vector_size: int
+    team_size: int
+    items: int  # The vectors that each thread keeps in registers, or 0 if they would not fit.
     workgroup_size: int
     subgroups: bool
 
-    def config(self, x: Array) -> dict[str, Any]:
-        """The template's values."""
-        return {
-            "scalar": WGSL_NAMES[x.dtype],
-            "lanes": self.lanes,
-            "team": self.team,
-            "items": self.items,
-            "workgroup_size": self.workgroup_size,
-            "subgroups": self.subgroups,
-        }
+    @property
+    def template_values(self) -> dict[str, Any]:
+        """All but the row's length, which is a uniform so that similar rows share a kernel."""
+        return {name: value for name, value in self._asdict().items() if name != "vectors"}
+
+    def kernel(self, shader: str, x: Array, total: str = "f32", **flags: bool) -> Kernel:
+        """The shader, or its twin for rows too long for registers. Teams reduce a `total`."""
+        path, scalar = shader if self.items else f"{shader}_long", WGSL_NAMES[x.dtype]
+        return builtin(path, scalar=scalar, total=total, **self.template_values, **flags)
 
     def grid(self, x: Array, teams: int) -> tuple[int, int]:
-        return grid(x, teams, self.workgroup_size // self.team)
+        return grid(x, teams, self.workgroup_size // self.team_size)
 
 
 @lru_cache(maxsize=1024)
@@ -43,28 +44,20 @@ def teams_for(
 ) -> Teams:
     """Teams for rows of `width` values. With a `workgroup_size`, one workgroup takes one row.
 
-    A thread should get `items_wanted` chunks, and can keep `most_items` of them in registers. That
-    is 0 for a kernel that reads each chunk only once.
+    A thread should get `items_wanted` vectors, and can keep `most_items` of them in registers. That
+    is 0 for a kernel that reads each vector only once.
     """
-    lanes = 4 if width % 4 == 0 else 1
-    chunks = width // lanes
+    vector_size = 4 if width % 4 == 0 else 1
+    vectors = width // vector_size
     if workgroup_size is None:
-        items_wanted = _SOFTWARE_ITEMS if device.is_software else items_wanted
+        threads = ceil_div(vectors, _SOFTWARE_ITEMS if device.is_software else items_wanted)
         # A team outgrows the usual workgroup only to hold a long row in its registers.
         largest = most_threads(device) if most_items else WORKGROUP_SIZE
-        team = min(_power_of_two(chunks / items_wanted), largest)
-        workgroup_size = max(team, WORKGROUP_SIZE)
+        team_size = min(2 ** math.ceil(math.log2(threads)), largest)
+        workgroup_size = max(team_size, WORKGROUP_SIZE)
     else:
-        team = workgroup_size
-    items = ceil_div(chunks, team)
-    subgroups = "subgroup" in device.features and team > 1 and team == _power_of_two(team)
-    return Teams(
-        chunks, lanes, team, items if items <= most_items else 0, workgroup_size, subgroups
-    )
-
-
-def _power_of_two(least: float) -> int:
-    power = 1
-    while power < least:
-        power *= 2
-    return power
+        team_size = workgroup_size
+    items = ceil_div(vectors, team_size)
+    kept = items if items <= most_items else 0
+    subgroups = "subgroup" in device.features and team_size > 1 and team_size.bit_count() == 1
+    return Teams(vectors, vector_size, team_size, kept, workgroup_size, subgroups)

@@ -1,7 +1,5 @@
 // The image's gradient as a matmul: (channels × taps) times (taps × pixels), where a tap is now a
 // filter and a place in the window. A pixel collects from every output whose window covered it.
-#extends "matmul/6_pipelined.wgsl"
-#block operands
 #include "conv/geometry.wgsl"
 
 @group(0) @binding(0) var<storage, read> grad_out: array<scalar>;
@@ -27,4 +25,5 @@ fn store_c(group: u32, channel: u32, pixel: u32, sum: f32) {
     let plane = (pixel / PIXELS * GROUPS + group) * CHANNELS + channel;
     grad_x[plane * PIXELS + pixel % PIXELS] = scalar(sum);
 }
-#endblock
+
+#include "conv/product.wgsl"

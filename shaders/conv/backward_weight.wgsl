@@ -1,7 +1,5 @@
 // The weight's gradient as a matmul: (filters × output positions) times (output positions × taps).
 // The result is small and the sum long, so workgroups take slices of it, which are added later.
-#extends "matmul/6_pipelined.wgsl"
-#block operands
 #include "conv/geometry.wgsl"
 
 @group(0) @binding(0) var<storage, read> grad_out: array<scalar>;
@@ -20,4 +18,5 @@ fn load_b(group: u32, tap: u32, position: u32) -> f32 { return pixel_under(group
 fn store_c(part: u32, feature: u32, tap: u32, sum: f32) {
     partials[(part * p.m + feature) * p.n + tap] = sum;
 }
-#endblock
+
+#include "conv/product.wgsl"

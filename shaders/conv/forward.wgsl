@@ -1,12 +1,13 @@
 // Convolution as a matmul: (filters × taps) times (taps × output positions).
-#extends "matmul/6_pipelined.wgsl"
-#block operands
 #include "conv/geometry.wgsl"
 
 @group(0) @binding(0) var<storage, read> x: array<scalar>;
 @group(0) @binding(1) var<storage, read> weight: array<scalar>;
 #if has_bias
 @group(0) @binding(2) var<storage, read> bias: array<scalar>;
+fn add_bias(feature: u32, sum: f32) -> f32 { return sum + f32(bias[feature]); }
+#else
+fn add_bias(feature: u32, sum: f32) -> f32 { return sum; }
 #endif
 @group(0) @binding(3) var<storage, read_write> out: array<scalar>;
 @group(0) @binding(4) var<uniform> p: Params;
@@ -20,7 +21,7 @@ fn load_a(group: u32, feature: u32, tap: u32) -> f32 {
 fn load_b(group: u32, position: u32, tap: u32) -> f32 { return pixel_under(group, tap, position); }
 
 fn store_c(group: u32, feature: u32, position: u32, sum: f32) {
-    let value = sum{{ " + f32(bias[group * FILTERS + feature])" if has_bias else "" }};
-    out[output_index(group, feature, position)] = scalar(value);
+    out[output_index(group, feature, position)] = scalar(add_bias(group * FILTERS + feature, sum));
 }
-#endblock
+
+#include "conv/product.wgsl"

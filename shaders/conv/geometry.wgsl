@@ -1,5 +1,5 @@
-// What the three convolution kernels share. Each is matmul/6_pipelined.wgsl on matrices that are
-// never built: a load works out which pixel it stands for. A matmul's batch is a group here.
+// What the three convolution kernels share. Each is a matmul of matrices that are never built:
+// a load works out which pixel it stands for. A matmul's batch is a group here.
 // The shapes are constants, so that the compiler turns each division into a multiplication.
 struct Params { m: u32, n: u32, k: u32, slices: u32, slice_length: u32, across: u32 }
 
@@ -15,6 +15,9 @@ const DILATION = vec2u({{ dilation[1] }}, {{ dilation[0] }});
 const PIXELS = IMAGE.x * IMAGE.y;
 const OUTPUTS = OUTPUT.x * OUTPUT.y;
 const TAPS = WINDOW.x * WINDOW.y;
+// Which way each matrix runs through memory, so that neighbouring threads fetch neighbouring values.
+const TRANSPOSE_A = false;
+const TRANSPOSE_B = {{ transpose_b }};
 
 // A flat index over planes of the given size, as (x, y, plane).
 fn unravel(i: u32, size: vec2u) -> vec3u {
@@ -28,14 +31,18 @@ fn corner_of(group: vec3u, tile: vec2u) -> vec2u {
 }
 
 // The matmul moves four values at a time. Here they are four separate accesses.
-#for name, side in [("a", "p.m"), ("b", "p.n")]
-fn load_{{ name }}4(group: u32, i: u32, k: u32) -> vec4f {
+fn load_a4(group: u32, row: u32, k: u32) -> vec4f {
     if (k >= p.k) { return vec4f(0.0); }
-    let at = min(i + vec4u(0, 1, 2, 3), vec4u({{ side }} - 1u));
-    return vec4f({% for lane in "xyzw" %}load_{{ name }}(group, at.{{ lane }}, k), {% endfor %});
+    let at = min(row + vec4u(0, 1, 2, 3), vec4u(p.m - 1u));
+    return vec4f(load_a(group, at.x, k), load_a(group, at.y, k), load_a(group, at.z, k), load_a(group, at.w, k));
 }
 
-#endfor
+fn load_b4(group: u32, column: u32, k: u32) -> vec4f {
+    if (k >= p.k) { return vec4f(0.0); }
+    let at = min(column + vec4u(0, 1, 2, 3), vec4u(p.n - 1u));
+    return vec4f(load_b(group, at.x, k), load_b(group, at.y, k), load_b(group, at.z, k), load_b(group, at.w, k));
+}
+
 fn store_c4(part: u32, row: u32, column: u32, values: vec4f) {
     if (row >= p.m) { return; }
 #for j in range(4)

@@ -20,8 +20,8 @@ fn differentiate(i: u32) {
 }
 
 @compute @workgroup_size({{ workgroup_size }})
-fn main(thread: Thread) {
-    let t = number(thread);
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    let t = thread_number(id, grid);
     let first = t / WG * WG * ITEMS + t % WG;
     #for item in range(items)
     differentiate(first + {{ item }}u * WG);

@@ -10,7 +10,7 @@ struct Params { rows: u32, classes: u32 }
 #include "common/grid.wgsl"
 
 @compute @workgroup_size({{ workgroup_size }})
-fn main(thread: Thread) {
-    let row = number(thread);
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    let row = thread_number(id, grid);
     if (row < p.rows) { losses[row] = -log_p[row * p.classes + u32(targets[row])]; }
 }

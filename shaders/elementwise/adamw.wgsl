@@ -8,7 +8,7 @@ struct Params { count: u32, rate1: f32, rate2: f32, keep: f32, lr: f32, boost: f
 @group(0) @binding(3) var<storage, read_write> square: array<f32>;
 @group(0) @binding(4) var<uniform> p: Params;
 
-#include "common/folded_grid.wgsl"
+#include "common/grid.wgsl"
 
 @compute @workgroup_size({{ workgroup_size }})
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {

@@ -27,13 +27,12 @@ struct Params {
 }
 
 #for operand in buffers
-#set element = operand.type if operand.kind == "constant" else wide(operand.type)
-@group(0) @binding({{ loop.index0 }}) var<storage, read> {{ operand.name }}_data: array<{{ element }}>;
+@group(0) @binding({{ loop.index0 }}) var<storage, read> {{ operand.name }}_data: array<{{ operand.type if operand.kind == "constant" else wide(operand.type) }}>;
 #endfor
 @group(0) @binding({{ buffers | length }}) var<storage, read_write> out: array<{{ wide("scalar") }}>;
 @group(0) @binding({{ buffers | length + 1 }}) var<uniform> p: Params;
 
-#include "common/folded_grid.wgsl"
+#include "common/grid.wgsl"
 #for file in helpers
 
 #include file

@@ -8,7 +8,7 @@ const BITS_OF_A_TURN = array(
 fn wrapped(x: f32) -> f32 {
     let bits = bitcast<u32>(x);
     let exponent = (bits >> 23u) & 0xffu;
-    if (exponent == 0xffu) { return nan(); }
+    if (exponent == 0xffu) { return bitcast<f32>(bits | NAN_BITS); }  // Infinity or NaN.
     if (abs(x) < 3.14159) { return x; }
 
     let m = (bits & 0x7fffffu) | 0x800000u;

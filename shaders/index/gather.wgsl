@@ -11,8 +11,8 @@ struct Params { count: u32, width: u32, table_rows: u32, part_start: u32, part_r
 #include "index/rows.wgsl"
 
 @compute @workgroup_size({{ workgroup_size }})
-fn main(thread: Thread) {
-    let i = number(thread);
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    let i = thread_number(id, grid);
     if (i >= p.count) { return; }
     // A row before this part wraps round to a huge number, so one comparison tests both ends.
     let row = row_named(i32(indices[i / p.width]), p.table_rows) - p.part_start;

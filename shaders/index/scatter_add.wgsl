@@ -17,8 +17,8 @@ fn row_at(place: u32) -> u32 {
 }
 
 @compute @workgroup_size({{ workgroup_size }})
-fn main(thread: Thread) {
-    let i = number(thread);
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    let i = thread_number(id, grid);
     if (i >= p.count) { return; }
     let first = i / p.width;
     let column = i % p.width;

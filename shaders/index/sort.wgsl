@@ -38,8 +38,8 @@ fn count_before(mine: Entry, start: u32, end: u32) -> u32 {
 }
 
 @compute @workgroup_size({{ workgroup_size }})
-fn main(thread: Thread) {
-    let i = number(thread);
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    let i = thread_number(id, grid);
     if (i >= p.count) { return; }
     let mine = entry(i);
     let first = i - i % (WAYS * p.run_length);

@@ -1,7 +1,12 @@
 // Copies a box of elements, each side with its own start and strides. That is a slice, a write
 // to a slice, a broadcast, a permutation or one part of a concatenation.
 // One thread copies one element, or four where both sides are contiguous.
-#set element = "vec4<scalar>" if lanes == 4 else "scalar"
+#if lanes == 4
+alias Stored = vec4<scalar>;
+#else
+alias Stored = scalar;
+#endif
+
 struct Params {
     count: u32, x_start: i32, out_start: i32,
 #for axis in range(rank)
@@ -9,11 +14,11 @@ struct Params {
 #endfor
 }
 
-@group(0) @binding(0) var<storage, read> x: array<{{ element }}>;
-@group(0) @binding(1) var<storage, read_write> out: array<{{ element }}>;
+@group(0) @binding(0) var<storage, read> x: array<Stored>;
+@group(0) @binding(1) var<storage, read_write> out: array<Stored>;
 @group(0) @binding(2) var<uniform> p: Params;
 
-#include "common/folded_grid.wgsl"
+#include "common/grid.wgsl"
 
 @compute @workgroup_size({{ workgroup_size }})
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {

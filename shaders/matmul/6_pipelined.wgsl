@@ -1,38 +1,35 @@
 // Rung 6. As rung 5, but no thread waits for memory. It asks for the next tiles, multiplies the
 // present ones while they travel, and puts them in a second pair of tiles. With two pairs, one
 // barrier a step is enough. Reads from the tiles run one k ahead of the arithmetic in the same way.
-#import "matmul/tiles4.wgsl" as tiles with context
-#do require(depth > 1, "The pipelined kernel works one k ahead, so its depth must be at least 2.")
-#block operands
 #include "matmul/operands4.wgsl"
-#endblock
+#include "matmul/stages.wgsl"
 
-var<workgroup> tile_a: array<array<array<vec4f, {{ tile_m // 4 + padding }}>, {{ depth }}>, 2>;
-var<workgroup> tile_b: array<array<array<vec4f, {{ tile_n // 4 + padding }}>, {{ depth }}>, 2>;
+var<workgroup> tile_a: array<array<array<vec4f, A_WIDTH + PADDING>, DEPTH>, 2>;
+var<workgroup> tile_b: array<array<array<vec4f, B_WIDTH + PADDING>, DEPTH>, 2>;
 
-@compute @workgroup_size({{ tiles.threads }})
+@compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) index: u32) {
-{{ tiles.locate() }}
+    let work = work_of(group);
+    let place = place_of(index);
+
+    var sums = Sums();
     var stage = 0u;
-{{ tiles.fetch("first_k") }}
-{{ tiles.publish("[stage]") }}
+    publish(fetch(work, index, work.first_k), index, stage);
     workgroupBarrier();
-{{ tiles.read(0, "[stage]", declare="var ") }}
+    var factors0 = read_factors(stage, 0, place);
 
-    for (var start = first_k; start < end_k; start += {{ depth }}u) {
-    // The last step has no next tiles. Fetching its own again costs less than a branch.
-    let next = min(start + {{ depth }}u, (end_k - 1u) / {{ depth }}u * {{ depth }}u);
-{{ tiles.fetch("next") }}
-#for k in range(depth - 1)
-{{ tiles.read(k + 1, "[stage]") }}
-{{ tiles.multiply(k) }}
+    for (var start = work.first_k; start < work.end_k; start += DEPTH) {
+        // The last step has no next tiles. Fetching its own again costs less than a branch.
+        let next = fetch(work, index, min(start + DEPTH, (work.end_k - 1u) / DEPTH * DEPTH));
+#for k in range(1, depth)
+        let factors{{ k }} = read_factors(stage, {{ k }}, place);
+        multiply(factors{{ k - 1 }}, &sums);
 #endfor
-    stage = 1u - stage;
-{{ tiles.publish("[stage]") }}
-    workgroupBarrier();
-{{ tiles.read(0, "[stage]", declare="") }}
-{{ tiles.multiply(depth - 1) }}
+        stage = 1u - stage;
+        publish(next, index, stage);
+        workgroupBarrier();
+        factors0 = read_factors(stage, 0, place);
+        multiply(factors{{ depth - 1 }}, &sums);
     }
-
-{{ tiles.store() }}
+    store(group.z, work, place, sums);
 }

@@ -1,76 +1,42 @@
-// RMSNorm and LayerNorm (`centered`), with or without adding a residual first, in one launch.
-// One team normalises one row. Each thread keeps its part of the row in registers, so every
-// value crosses the memory bus once, however many passes the arithmetic takes.
-#include "common/team.wgsl"
-#from "common/team_macros.wgsl" import each_chunk, team_reduction with context
-#include "common/chunks.wgsl"
+// Rung 3 of the norms: RMSNorm and LayerNorm, with or without adding a residual first.
+// One team takes one row. Each thread keeps its items in registers, so every value crosses the
+// memory bus once. The template unrolls the loops: registers cannot be indexed by a variable.
+#include "norm/operands.wgsl"
 
-struct Params { rows: u32, chunks: u32, eps: f32 }
-
-@group(0) @binding(0) var<storage, read> x: array<stored>;
-@group(0) @binding(1) var<storage, read> weight: array<stored>;
-@group(0) @binding(2) var<storage, read_write> out: array<stored>;
-@group(0) @binding(3) var<storage, read_write> statistics: array<vec2f>;  // Mean, 1 / deviation.
-#if has_bias
-@group(0) @binding(4) var<storage, read> bias: array<stored>;
-#endif
-#if has_residual
-@group(0) @binding(5) var<storage, read> residual: array<stored>;
-@group(0) @binding(6) var<storage, read_write> pre_norm: array<stored>;
-#endif
-@group(0) @binding(7) var<uniform> p: Params;
-
-fn load(index: u32) -> chunk {
-    return chunk(x[index]{{ " + residual[index]" if has_residual else "" }});
-}
-
-#if centered
-{{ team_reduction("team_sum", "f32", "a + b", "0.0") }}
-#endif
-{{ team_reduction("team_squares", "f32", "a + b", "0.0") }}
-#set again = "kept[k]" if items else "load(start + i)"
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn main(thread: Thread) {
-    let row = team_number(thread);
-    let start = min(row, p.rows - 1u) * p.chunks;
-    let count = select(0u, p.chunks, row < p.rows);  // A spare team stays, for the barriers.
-    let width = f32(p.chunks * {{ lanes }}u);
+fn main(group: Workgroup, thread: Thread, @builtin(num_workgroups) grid: vec3u) {
+    let row = team_number(group, thread, grid);
+    let rank = rank_in_team(group, thread);
+    let count = select(0u, item_count(rank, p.vectors), row < p.rows);
+    let width = f32(p.vectors * VECTOR_SIZE);
 
-#if items
-    var kept: array<chunk, {{ items }}>;
-    #call each_chunk()
-        kept[k] = load(start + i);
-    #endcall
-#endif
-#if has_residual
-    // Written before any barrier, so that the memory bus has work while the team waits.
-    #call each_chunk()
-        pre_norm[start + i] = stored({{ again }});
-    #endcall
-#endif
+    var kept: array<Vector, ITEMS>;
+#for k in range(items)
+    if ({{ k }} < count) { kept[{{ k }}] = load(row, item(rank, {{ k }})); }
+#endfor
+    // These come before any barrier, so that the memory bus has work while the team waits.
+#for k in range(items)
+    if ({{ k }} < count) { store_pre_norm(row, item(rank, {{ k }}), kept[{{ k }}]); }
+#endfor
 
-#if centered
-    // Sums of distances from the row's first value keep their digits when all values are large.
-    let pivot = load(start){{ ".x" if lanes == 4 else "" }};
-    var sum = 0.0;
-    #call each_chunk()
-        sum += sum_of({{ again }} - pivot);
-    #endcall
-    let mean = pivot + team_sum(sum, thread) / width;
-#else
-    let mean = 0.0;
-#endif
+    var mean = 0.0;
+    if (CENTERED) {
+        let pivot = pivot_of(row);
+        var sum = 0.0;
+#for k in range(items)
+        if ({{ k }} < count) { sum += sum_of(kept[{{ k }}] - pivot); }
+#endfor
+        mean = pivot + team_reduce(SUM, sum, group, thread) / width;
+    }
 
     var squares = 0.0;
-    #call each_chunk()
-        let deviation = {{ again }} - mean;
-        squares += sum_of(deviation * deviation);
-    #endcall
-    let scale = inverseSqrt(team_squares(squares, thread) / width + p.eps);
+#for k in range(items)
+    if ({{ k }} < count) { squares += sum_of_squares(kept[{{ k }}] - mean); }
+#endfor
+    let scale = inverseSqrt(team_reduce(SUM, squares, group, thread) / width + p.eps);
 
-    #call each_chunk()
-        let normal = ({{ again }} - mean) * scale;
-        out[start + i] = stored(normal * chunk(weight[i]){{ " + chunk(bias[i])" if has_bias else "" }});
-    #endcall
-    if (in_team(thread) == 0u && row < p.rows) { statistics[row] = vec2f(mean, scale); }
+#for k in range(items)
+    if ({{ k }} < count) { store(row, item(rank, {{ k }}), (kept[{{ k }}] - mean) * scale); }
+#endfor
+    if (rank == 0u && row < p.rows) { statistics[row] = vec2f(mean, scale); }
 }

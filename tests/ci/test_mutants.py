@@ -25,12 +25,14 @@ from gpulab.wgsl.template import Source
 CHOOSES = "it chooses between values and protects no access; the op's own tests see the wrong one"
 HARMLESS = [
     ("guards", r"^elementwise/(power|trig|activations)\.wgsl", CHOOSES),
-    ("guards", r"^pool/forward: if \(winner < 0", CHOOSES),
-    ("guards", r"team_macros.*< thread\.subgroup_size", "it guards a shuffle, which is no access"),
+    ("guards", r"^pool/max: if \(winner < 0", CHOOSES),
+    ("guards", r"^(norm|softmax)/\w+: if .*\{ (peak|sum|squares) .?= .*kept", CHOOSES),
+    ("guards", r"team_shuffles.*u < lanes", "it guards a shuffle, which is no access"),
+    ("guards", r"team_shuffles.*TEAM_SIZE <= lanes", "it only skips work that is in bounds"),
     (
-        "guards",
-        r"team_macros.*TEAM <= thread\.subgroup_size",
-        "it only skips work that is in bounds",
+        "indices",
+        r"team_shuffles.*partial\[first \+ i\]",
+        "with subgroups of 8 both neighbours are in bounds; the op's own tests see the wrong sum",
     ),
 ]
 

@@ -26,3 +26,9 @@ def test_each_recording_ships_and_comes_from_a_real_gpu(name):
     sweep = gl.load_sweep(name)
     assert not sweep.best.timing.is_software
     assert sweep.date and sweep.shader_hash
+
+
+@pytest.mark.parametrize("name", SWEEPS)
+def test_no_recording_is_older_than_its_shaders(name):
+    advice = f"On a real GPU, run: gpulab bench --record notebooks/recorded {name}"
+    assert gl.load_sweep(name).changed_shaders() == [], advice

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from checker_cases import plain_norm
 from op_checks import assert_close, check_op, launches, layer_norm, rms_norm
 
 import gpulab as gl
@@ -27,6 +28,13 @@ def test_fused_norms(shape, place, rng):
 def test_plain_norms(shape, place, rng):
     check_op(gl.rms_norm, rms_norm, [shape, shape[-1:]], rng, place)
     check_op(gl.layer_norm, layer_norm, [shape, shape[-1:]], rng, place)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 5), (4, 64), (19, 1031)], ids=str)
+def test_the_first_rung(shape, rng):
+    inputs = [rng.standard_normal(size) for size in (shape, shape, shape[-1])]
+    for got, want in zip(plain_norm(*map(gl.tensor, inputs)), add_rms_norm(*inputs), strict=True):
+        assert_close(got, want)
 
 
 def test_width_one(place, rng):

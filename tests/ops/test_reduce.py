@@ -105,3 +105,12 @@ def test_bad_axes():
         gl.ones((2, 3)).sum(2)
     with pytest.raises(ValueError, match="twice"):
         gl.ones((2, 3)).sum((1, -1))
+
+
+@pytest.mark.parametrize("shape", [(3, 1), (5, 7), (8, 12), (2, 9000), (9000, 2)], ids=str)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_an_extreme_comes_from_the_values_themselves(shape, axis, rng):
+    """No starting value, such as 0 or the lowest finite float, may win."""
+    for x in (1 + rng.random(shape, np.float32), np.full(shape, np.inf, np.float32)):
+        np.testing.assert_array_equal(gl.min(gl.tensor(x), axis).numpy(), x.min(axis))
+        np.testing.assert_array_equal(gl.max(gl.tensor(-x), axis).numpy(), (-x).max(axis))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from checker_cases import plain_softmax
 from op_checks import assert_close, check_op, softmax
 
 import gpulab as gl
@@ -23,6 +24,13 @@ PAIRS = [(gl.softmax, softmax), (gl.log_softmax, lambda x, axis: np.log(softmax(
 @pytest.mark.parametrize(("ours", "theirs"), PAIRS, ids=["softmax", "log_softmax"])
 def test_softmax(ours, theirs, shape, axis, place, rng):
     check_op(lambda x: ours(x, axis), lambda x: theirs(x, axis), [shape], rng, place)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 5), (4, 64), (19, 1031)], ids=str)
+@pytest.mark.parametrize("offset", [0, -200, 200])
+def test_the_first_rung(shape, offset, rng):
+    x = (rng.standard_normal(shape) + offset).astype(np.float32)
+    assert_close(plain_softmax(gl.tensor(x)), softmax(x.astype(float)))
 
 
 def test_without_subgroups(baseline, rng):

@@ -69,6 +69,20 @@ def fill():
     return [launch(gl.empty((37, 4), "uint32"), pattern=(1, 2, 3, 4), threads=37)]
 
 
+def plain_norm(x, residual, weight):
+    """Only a lesson launches the first rungs. This grid is folded, and has a workgroup too many."""
+    launch = gl.Kernel.from_file(SHADERS / "norm" / "1_plain.wgsl")
+    (rows, cols), outputs = x.shape, (gl.empty(x.shape), gl.empty(x.shape))
+    grid = (2, rows // 2 + 1)
+    return launch(x, residual, weight, *outputs, rows=rows, cols=cols, eps=1e-6, workgroups=grid)
+
+
+def plain_softmax(x):
+    launch = gl.Kernel.from_file(SHADERS / "softmax" / "1_plain.wgsl")
+    rows, cols = x.shape
+    return launch(x, gl.empty(x.shape), rows=rows, cols=cols, workgroups=(2, rows // 2 + 1))
+
+
 def adamw():
     weight = gl.randn(67, seed=0, requires_grad=True)
     weight.grad = gl.randn(67, seed=1)
@@ -116,12 +130,24 @@ CASES = {
     "softmax": with_gradients(gl.softmax, (5, 67)),
     "log_softmax, wide": with_gradients(gl.log_softmax, (3, 1100)),
     "softmax, long rows": with_gradients(gl.softmax, (2, 67), workgroup_size=6),
+    "softmax, long rows, on a folded grid": with_limit(
+        "max-compute-workgroups-per-dimension",
+        4,
+        with_gradients(gl.softmax, (5, 19), workgroup_size=2),
+    ),
+    "softmax, plain": forward(plain_softmax, (3, 67)),
     "cross_entropy": with_gradients(lambda x: gl.cross_entropy(x, gl.tensor([0, 6, 3])), (3, 7)),
+    "add_rms_norm, plain": forward(lambda *inputs: plain_norm(*inputs)[0], (3, 67), (3, 67), (67,)),
     "rms_norm": with_gradients(gl.rms_norm, (7, 33), (33,)),
     "layer_norm, many rows": with_gradients(gl.layer_norm, (37, 268), (268,), (268,)),
     "add_layer_norm": with_gradients(gl.add_layer_norm, (5, 67), (5, 67), (67,), (67,)),
     "add_layer_norm, long rows": with_gradients(
         gl.add_layer_norm, (37, 67), (37, 67), (67,), (67,), workgroup_size=6
+    ),
+    "rms_norm, long rows, on a folded grid": with_limit(
+        "max-compute-workgroups-per-dimension",
+        10,
+        with_gradients(gl.rms_norm, (83, 19), (19,), workgroup_size=2),
     ),
     "slice": with_gradients(lambda x: x[:, ::2], (5, 7)),
     "transpose": with_gradients(lambda x: x.transpose(0, 2, 1), (2, 37, 45)),

@@ -1,0 +1,25 @@
+// The gradient of average pooling. One thread takes one pixel, and collects its share from each
+// window that covered it.
+#include "pool/windows.wgsl"
+
+const COUNT_PADDING = {{ count_padding }};
+
+@group(0) @binding(0) var<storage, read> grad_out: array<scalar>;
+@group(0) @binding(1) var<storage, read_write> grad_x: array<scalar>;
+
+@compute @workgroup_size({{ workgroup_size }})
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    let i = thread_number(id, grid);
+    if (i >= p.count) { return; }
+    let pixel = unravel(i32(i), p.image);
+    let outputs = outputs_over(pixel.xy);
+
+    var sum = 0.0;
+    for (var row = outputs.first.y; row < outputs.end.y; row++) {
+        for (var column = outputs.first.x; column < outputs.end.x; column++) {
+            let index = (pixel.z * p.output.y + row) * p.output.x + column;
+            sum += f32(grad_out[index]) / area(vec2i(column, row), COUNT_PADDING);
+        }
+    }
+    grad_x[i] = scalar(sum);
+}
