@@ -1,0 +1,65 @@
+"""Chrome's compiler is stricter than wgpu's. It must accept the shaders that gpulab ships."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from dawn import dawn_errors
+
+import gpulab as gl
+from gpulab.paths import SHADERS
+from gpulab.wgsl.template import variables
+
+# A value for each name in the templates that no op launches.
+SETTINGS = {
+    **{"workgroup_size": 64, "width": 16, "height": 8, "tile": 16, "block": 32, "padding": 1},
+    **{"items": 4, "halo": 2, "barrier": True, "size": 3, "steps": 2, "stride": 4, "chains": 2},
+}
+
+
+def refused(sources):
+    """The errors by name, for a dict of sources by name."""
+    results = zip(sources, dawn_errors(sources.values()), strict=True)
+    return {name: errors for name, errors in results if errors}
+
+
+@pytest.fixture
+def launched(tmp_path):
+    """What the op tests launch. In .ci/run they have run already, and left it in a folder."""
+    if not (folder := os.environ.get("GPULAB_SHADER_FOLDER")):
+        folder = str(tmp_path)
+        command = [sys.executable, "-m", "pytest", "-q", Path(__file__).parents[1] / "ops"]
+        subprocess.run(command, env=os.environ | {"GPULAB_SHADER_FOLDER": folder}, check=True)
+    return {file.name: file.read_text("utf-8") for file in Path(folder).glob("*.wgsl")}
+
+
+def test_dawn_refuses_what_only_wgpu_accepts():
+    main = "@compute @workgroup_size(8)\nfn main(@builtin(local_invocation_index) t: u32) {{ {} }}"
+    bodies = {
+        "fine": "workgroupBarrier();",
+        "mixed": "let b = t > 1u && t < 5u || t == 7u;",
+        "divergent": "if (t > 1u) { return; } workgroupBarrier();",
+    }
+    errors = refused({name: main.format(body) for name, body in bodies.items()})
+    assert errors.keys() == {"mixed", "divergent"}
+    assert errors["mixed"][0].startswith("line 2: ") and "uniform" in errors["divergent"][0]
+
+
+def test_every_variant_that_the_op_tests_launch(launched):
+    families = {name.partition(".")[0] for name in launched}
+    assert families >= {"conv", "elementwise", "index", "matmul", "norm", "pool", "reduce"}
+    features = {("enable f16" in text, "enable subgroups" in text) for text in launched.values()}
+    assert len(features) == 4
+    assert refused(launched) == {}
+
+
+def test_the_shaders_of_the_lessons_and_the_measurements():
+    sources = {}
+    for folder in ("lessons", "probe", "roofline"):
+        for file in (SHADERS / folder).glob("*.wgsl"):
+            settings = {name: SETTINGS[name] for name in variables(file.read_text("utf-8"))}
+            sources[f"{folder}/{file.name}"] = gl.Kernel.from_file(file, **settings).source
+    assert len(sources) > 10
+    assert refused(sources) == {}
