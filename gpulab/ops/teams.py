@@ -29,7 +29,7 @@ class Teams(NamedTuple):
         """All but the row's length, which is a uniform so that similar rows share a kernel."""
         return {name: value for name, value in self._asdict().items() if name != "vectors"}
 
-    def kernel(self, shader: str, x: Array, total: str = "f32", **flags: bool) -> Kernel:
+    def kernel(self, shader: str, x: Array, total: str = "f32", /, **flags: bool) -> Kernel:
         """The shader, or its twin for rows too long for registers. Teams reduce a `total`."""
         path, scalar = shader if self.items else f"{shader}_long", WGSL_NAMES[x.dtype]
         return builtin(path, scalar=scalar, total=total, **self.template_values, **flags)
