@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from gpulab import nn
 from gpulab.core.autograd import no_grad
-from gpulab.core.creation import arange, empty, full, ones, randn, seed, tensor, to_numpy, zeros
+from gpulab.core.creation import arange, empty, full, ones, randn, tensor, to_numpy, zeros
 from gpulab.core.custom_function import Function
 from gpulab.core.custom_op import CustomOp
 from gpulab.core.functions import (
@@ -55,6 +55,7 @@ from gpulab.core.functions import (
     where,
 )
 from gpulab.core.gradcheck import gradcheck
+from gpulab.core.randomness import seed
 from gpulab.core.tensor import Tensor, backward
 from gpulab.errors import Error, LimitError, ShaderError
 from gpulab.released import OldPaths as _OldPaths

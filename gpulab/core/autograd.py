@@ -4,6 +4,7 @@ Links point only from results to inputs. With no cycles, memory is freed the mom
 tensor goes, without waiting for the garbage collector.
 """
 
+import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,12 +15,14 @@ from weakref import WeakSet
 import numpy as np
 
 from gpulab.core.live import live
+from gpulab.core.undo import before_change
 from gpulab.ops.base import Op
 from gpulab.ops.elementwise import add, cast, clone
 from gpulab.ops.reduce import sum_to
 from gpulab.runtime.array import Array, Shape
 
 recording: ContextVar[bool] = ContextVar("recording", default=True)
+_accumulating = threading.RLock()  # Two threads that add to one `grad` must take turns.
 
 
 @contextmanager
@@ -44,7 +47,7 @@ class Edge(NamedTuple):
 class Node:
     """An op and where its inputs came from. A leaf, such as a weight, has no op but a `grad`."""
 
-    __slots__ = ("grad", "inputs", "op", "outputs")
+    __slots__ = ("__weakref__", "grad", "inputs", "op", "outputs")
 
     def __init__(
         self, op: Op | None = None, inputs: Sequence[Edge | None] = (), outputs: int = 1
@@ -55,6 +58,13 @@ class Node:
     def sources(self) -> list["Node"]:
         """The nodes that made its inputs, once for each use."""
         return [edge.node for edge in self.inputs if edge is not None]
+
+    def set_grad(self, grad: Array | None) -> None:
+        before_change(self, lambda: self.grad)
+        self.grad = grad
+
+    def _roll_back(self, grad: Array | None) -> None:
+        self.grad = grad
 
 
 Waiting = dict[tuple[Node, int], Array]  # The gradient so far of each output of each node.
@@ -78,7 +88,13 @@ def backward(roots: Sequence[Edge], upstream: Sequence[Array], retain_graph: boo
 
 def _accumulate(leaves: Sequence[Node], *grads: Array) -> None:
     for leaf, grad in zip(leaves, grads, strict=True):
-        leaf.grad = grad if leaf.grad is None else add(leaf.grad, grad)
+        with _accumulating:
+            leaf.set_grad(grad if leaf.grad is None else add(leaf.grad, grad))
+
+
+def leaves(root: Edge) -> set[Node]:
+    """The leaves that a tensor was computed from."""
+    return {node for node in _results_first([root]) if node.op is None}
 
 
 def gradients(

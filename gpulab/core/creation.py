@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gpulab.core.randomness import generator
 from gpulab.core.tensor import Tensor, checked, operand
 from gpulab.errors import ArgumentError, ArgumentTypeError, OutOfMemoryError
 from gpulab.ops.checks import as_shape
@@ -14,8 +15,6 @@ from gpulab.runtime.transfer import download_all, filled, upload, write
 from gpulab.wgsl.scalars import UINT32
 
 Place = str | Device
-
-_random = np.random.default_rng()
 
 
 def tensor(
@@ -92,20 +91,6 @@ def randn(
     result = empty(shape, dtype, device, requires_grad)  # First, so that too much fails quickly.
     write(result._array, generator(seed).standard_normal(result.shape, np.float32))
     return result
-
-
-def seed(n: int) -> None:
-    """Make the random tensors and the layers' starting weights that follow repeatable."""
-    global _random
-    _random = generator(n)
-
-
-def generator(seed: int | None = None) -> np.random.Generator:
-    """A generator of its own for a seed, and otherwise the shared one."""
-    try:
-        return _random if seed is None else np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise ArgumentError(f"A seed is a whole number from 0 up, not {seed!r}.") from None
 
 
 def to_numpy(*tensors: Tensor) -> tuple[np.ndarray, ...]:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gpulab.core.autograd import gradients, no_grad
-from gpulab.core.creation import generator, to_numpy
+from gpulab.core.creation import to_numpy
+from gpulab.core.randomness import generator
 from gpulab.core.tensor import Tensor, checked
 from gpulab.errors import ArgumentError, GradcheckError
 from gpulab.runtime.transfer import download, upload

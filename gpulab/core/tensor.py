@@ -112,7 +112,9 @@ class Tensor(Operators):
         return duplicate
 
     def __deepcopy__(self, memo: dict) -> Tensor:
-        return self.__copy__()
+        duplicate, grad = self.__copy__(), self.grad
+        duplicate.grad = None if grad is None else grad.clone()
+        return duplicate
 
     def __reduce__(self) -> Any:
         raise ArgumentTypeError("A tensor cannot be pickled. Save x.numpy() instead.")
@@ -149,7 +151,7 @@ class Tensor(Operators):
     def grad(self, grad: Tensor | None) -> None:
         if self._edge and self.is_leaf:
             array = None if grad is None else self._as_gradient(".grad", grad)
-            live(setattr, self._edge.node, "grad", array)
+            live(self._edge.node.set_grad, array)
         elif grad is not None:
             raise AutogradError("Only a tensor made with requires_grad=True has a .grad to set.")
 

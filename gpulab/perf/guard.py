@@ -3,14 +3,16 @@
 A kernel that writes nothing would pass on the right answer that an earlier one left behind, in a
 reused tensor or in a pooled buffer. So memory that holds nothing yet is marked as unwritten before
 a launch gets it, and memory that holds something is copied first and put back afterwards.
+So is the state that lives in Python, which core/undo.py notes.
 """
 
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
+from gpulab.core.undo import Journal
 from gpulab.perf.compare import Tolerance, parts, unwritten
 from gpulab.runtime.arguments import array_of
 from gpulab.runtime.array import Array, Storage
@@ -40,11 +42,15 @@ class Guard:
     def __init__(self, leftovers: Leftovers, marks_unwritten: bool) -> None:
         self._leftovers, self._marks_unwritten = leftovers, marks_unwritten
         self._found: WeakKeyDictionary[Storage, _Found] = WeakKeyDictionary()
+        self._returned: WeakSet[Storage] = WeakSet()
+        self._journal = Journal()
 
     def __enter__(self) -> "Guard":
+        self._journal.__enter__()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._journal.__exit__()
         self._restore()
         for storage, found in list(self._found.items()):
             if found.contents is None:
@@ -74,6 +80,7 @@ class Guard:
         They are among the tensors returned, and those that a kernel only stores to.
         """
         returned = [array for part in parts(result) if (array := array_of(part)) and array.size]
+        self._returned.update(array.storage for array in returned)
         stored_to = [
             Array(storage, (size,), found.dtype, offset)
             for storage, found in list(self._found.items())
@@ -86,9 +93,19 @@ class Guard:
         for array in suspects:
             if array.storage not in self._found:
                 self._remember(array)
+        self._journal.undo()
         self._restore()
         for array in suspects:
             _mark(array)
+
+    def start_over(self) -> None:
+        """Put everything back, and erase the answer from returned tensors that held nothing."""
+        were_empty = [
+            _whole(storage, found.dtype)
+            for storage, found in list(self._found.items())
+            if found.contents is None and storage in self._returned
+        ]
+        self.start_over_without(were_empty)
 
     def _is_as_found(self, array: Array, tolerance: Tolerance) -> bool:
         found = self._found.get(array.storage)

@@ -1,4 +1,4 @@
-"""One configuration's trial: run it, check it against the reference, and only then time it."""
+"""One configuration's trial: run it, check it against the reference, time it, check it again."""
 
 import math
 import numbers
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from gpulab.core.undo import Journal
 from gpulab.display.units import format_rate, format_time
 from gpulab.errors import ArgumentError, DeviceError, Error, LimitError
 from gpulab.perf.compare import Tolerance, host_arrays, reference_arrays
@@ -115,14 +116,16 @@ class Trials:
 
         timing, work = None, {}
         try:
-            if (reference := self._reference(config)) is not None:
-                outcome.wanted = reference_arrays(reference)
+            with Journal():
+                if (reference := self._reference(config)) is not None:
+                    outcome.wanted = reference_arrays(reference)
             marks_unwritten = outcome.wanted is not None or keep_outputs
             with Guard(self._leftovers, marks_unwritten) as guard:
                 first, message = self._check(watched, guard, outcome, keep_outputs)
-                status = "wrong" if message else "ok"
-                if status == "ok" and seconds is not None:
+                if not message and seconds is not None:
                     timing = time_warm(call, first, seconds)
+                    message = self._check_again(watched, guard, outcome)
+            status, timing = ("wrong", None) if message else ("ok", timing)
             work = {name: _amount(name, amount(config)) for name, amount in self._work.items()}
         except DeviceError:
             raise  # No other configuration could run either.
@@ -149,6 +152,14 @@ class Trials:
             outcome.outputs = host_arrays(call())
             complaint = self.tolerance.complaint(outcome.outputs, outcome.wanted)
         return first, complaint
+
+    def _check_again(self, call: Callable[[], Any], guard: Guard, outcome: Outcome) -> str:
+        """The timed calls go unchecked, and a function that keeps state may have gone wrong."""
+        if outcome.wanted is None:
+            return ""
+        guard.start_over()
+        _, complaint = self._check(call, guard, outcome, keep_outputs=True)
+        return complaint and f"It was right at first, but not after it was timed. {complaint}"
 
 
 def _shape_class(launch: Dispatch) -> str:
