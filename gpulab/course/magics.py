@@ -15,6 +15,7 @@ from gpulab.course.registry import exercises, find
 from gpulab.course.resuming import explain_name_error, load_released_exercises
 from gpulab.course.session import note_run, passed_here
 from gpulab.errors import Error
+from gpulab.lab.magics import without_traceback
 from gpulab.runtime.device import device
 
 
@@ -34,6 +35,16 @@ def register(shell: Any) -> None:
             html = display.notice_html(text)
         display.show(text, html)
 
+    def starter(line: str) -> None:
+        """%exercise NAME
+
+        Add a new cell below, with the exercise's starter.
+        """
+        with without_traceback():
+            cell = _find(exercise_name(line)).cell
+        shell.set_next_input(without_solution(cell) if NO_SOLUTION in line else cell)
+
+    shell.register_magic_function(no_var_expand(starter), "line", "exercise")
     # Otherwise IPython would evaluate any {braces} on the magic's line.
     shell.register_magic_function(no_var_expand(exercise), "cell")
     if not hasattr(shell, "gpulab_explainer"):  # The extension can be loaded more than once.

@@ -104,7 +104,7 @@ class Progress:
 
 def progress(folder: str | Path = ".") -> Progress:
     """Judge a folder's saved answers as `gpulab grade` would. It shows a list with a download."""
-    home, reader = checked_folder(folder), Reader()
+    home, reader = checked_folder(folder), Reader(follow_links=True)
     notebooks = [_without_outputs(each) for each in reader.notebooks((Entry(home),))]
     work = gather(notebooks)
     unreadable = [f"{note} It is left out of the list and the download." for note in reader.notes]

@@ -14,7 +14,7 @@ from exercise_answers import WRONG, edited
 from nbclient import NotebookClient
 
 from gpulab import course
-from gpulab.course.grading.submissions import MAX_FILE_BYTES
+from gpulab.course.grading.reading import MAX_FILE_BYTES
 from gpulab.course.grading.workers import Limits, Workers
 from gpulab.errors import ArgumentError
 

@@ -219,6 +219,12 @@ def test_the_starter_can_be_had_back(run):
     assert "Your code here" in shown and "clamp(" not in shown
 
 
+def test_a_cell_that_was_deleted_can_be_had_back(run):
+    run("%exercise ramp")
+    run("get_ipython().rl_next_input")
+    assert run.result.result == course.find("ramp").cell
+
+
 def test_an_instructors_exercise_needs_no_cell_run_first(run, tmp_path):
     write(tmp_path, {"mine/hw.py": HOMEWORK.encode()})
     assert main(["release", ".", "--lessons", "none", "--exercises", "mine/hw.py"]) == 0

@@ -147,6 +147,13 @@ def test_the_instructors_own_copy_does_not_spoil_a_class(tmp_path):
     assert len(found(write(tmp_path, {"00_welcome.ipynb": A, "a.ipynb": A, "b.zip": b""}))) == 3
 
 
+@pytest.mark.parametrize("kind", ["canvas", "moodle", "gradescope"])
+def test_an_export_that_is_taken_for_one_student_is_noted(tmp_path, kind):
+    write(tmp_path, {"section a.zip": zipped(CLASSES[kind][0]), "ana.ipynb": A})
+    ana, section = (read_work(each.entries) for each in found(tmp_path))
+    assert ana.notes == [] and "several students" in section.notes[0]
+
+
 def test_the_plain_layout_guesses_nothing(tmp_path):
     write(tmp_path, {"cs_101_2026001_ana.ipynb": A, "cs_101_2026002_bo.ipynb": B})
     assert len(found(tmp_path, layout=PLAIN)) == 2

@@ -218,6 +218,7 @@ if hasattr(os, "mkfifo"):  # Windows has no such pipes, and lets few users make 
         assert not work.attempts
         assert ["not an ordinary file" in note for note in work.notes] == [True, True, False]
         assert work.notes[2].startswith("more was not read")
+        assert course.progress(tmp_path / "a").passed == 1  # A student's own links are followed.
 
 
 @given(st.data())

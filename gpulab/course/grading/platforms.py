@@ -1,6 +1,7 @@
 """Whose file it is, from the way that Canvas, Moodle and Gradescope name their exports."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import yaml
@@ -39,6 +40,13 @@ def owners_of(entries: list[Entry]) -> dict[Entry, list[Owner]]:
     return {entry: [owner] for entry in entries if (owner := _named_in(printable(entry.name)))}
 
 
+def holds_several_students(places: Iterable[str]) -> bool:
+    """Whether the paths of one submission's files look like those of a whole export."""
+    parts = {part for place in places for part in place.split("/")}
+    ids = {owner.id for owner in map(_named_in, parts) if owner}
+    return len(ids) > 1 or METADATA in parts
+
+
 def _named_in(name: str) -> Owner | None:
     if match := _MOODLE.fullmatch(name):
         return Owner(MOODLE, match["id"], match["name"])
@@ -53,6 +61,8 @@ def _submitters(metadata: Entry) -> dict[str, list[Owner]]:
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
         records = yaml.load(decode(read_entry(metadata)), loader)
+        if not isinstance(records, dict):
+            raise ValueError("it lists no submissions")
         return {
             folder: [_submitter(person, folder) for person in record.get(":submitters") or []]
             for folder, record in records.items()

@@ -77,12 +77,17 @@ class Reader:
     """Reads one submission. It keeps `notes` on what is damaged, and lists files left `unread`.
 
     `handed_out` holds the instructor's files by name. An unchanged copy of one is not listed.
+    `follow_links` is for one's own folder: in a submission, a link could lead to another's work.
     """
 
-    def __init__(self, handed_out: Mapping[str, bytes] | None = None) -> None:
+    def __init__(
+        self, handed_out: Mapping[str, bytes] | None = None, follow_links: bool = False
+    ) -> None:
         self.notes: list[str] = []
         self.unread: list[str] = []
+        self.places: list[str] = []  # Of every file, whether it was read or not.
         self._handed_out = handed_out or {}
+        self._follow_links = follow_links
         self._files = self._bytes = 0
 
     def notebooks(self, entries: tuple[Entry, ...]) -> Iterator[Notebook]:
@@ -109,7 +114,8 @@ class Reader:
             for path in (Path(parent, name) for name in [*sorted(files), *folders]):
                 place = path.relative_to(folder).as_posix()
                 if not os.path.isdir(path):
-                    yield from self._file(place, partial(_open, path), 0)
+                    file = Path(os.path.realpath(path)) if self._follow_links else path
+                    yield from self._file(place, partial(_open, file), 0)
                 elif path.is_symlink():
                     self.unread.append(printable(place[-200:]))
 
@@ -128,6 +134,7 @@ class Reader:
         path = PurePosixPath(place)
         if any(map(_is_passed_over, path.parts)) or _COURSE_DATA.search(place):
             return
+        self.places.append(place[-400:])
         is_checkpoint = CHECKPOINTS in path.parts
         try:
             if not SUFFIX.search(place):

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
 from gpulab.course import cells
+from gpulab.course.grading.platforms import holds_several_students
 from gpulab.course.grading.reading import CHECKPOINTS, SUFFIX, Entry, Notebook, Reader, printable
 from gpulab.course.judging.answer import MAX_CHARACTERS, is_untouched
 from gpulab.course.registry import exercises
@@ -87,6 +88,8 @@ def read_work(entries: tuple[Entry, ...], handed_out: Mapping[str, bytes] | None
     """The work in a submission, with a note on whatever else in it could be work."""
     reader = Reader(handed_out)
     work = gather(reader.notebooks(entries))
+    if len(entries) == 1 and holds_several_students(reader.places):
+        work.notes.insert(0, "It looks like an export of several students. Grade it by itself.")
     unread = [f"{place} was not read: only notebooks and zips are." for place in reader.unread]
     notes = reader.notes + work.notes
     if not (notes or work.attempts):

@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from gpulab.core.tensor import Tensor
 from gpulab.course.judging.arithmetic import spell, whole_numbers
 from gpulab.course.judging.problem import Problem
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError, ShaderError
 from gpulab.rounding import ceil_div
+from gpulab.runtime.arguments import array_of
 from gpulab.runtime.device import BASE_LIMITS
 from gpulab.runtime.kernel import Kernel
 from gpulab.runtime.pipeline import Program
@@ -138,9 +138,17 @@ class Answer(Kernel):
             workgroups = self.grid({size: named[size] for size in problem.sizes[0]})
         unwanted = problem.numbers - self.compile().interface.field_names
         named = {key: value for key, value in named.items() if key not in unwanted}
-        bound = {key: self._spared(key, value) for key, value in (given | named).items()}
+        bound, buffers = given | named, problem.interface.buffers
+        inputs = (array_of(bound.get(each.name)) for each in buffers if not each.writable)
+        versions = [(x.storage, x.storage.version) for x in inputs if x is not None]
         super().__call__(threads=threads, workgroups=workgroups, **bound)
-        outputs = tuple(bound[each.name] for each in problem.interface.buffers if each.writable)
+        outputs = tuple(bound[each.name] for each in buffers if each.writable)
+        # An answer may declare an input read_write, but passes only if it leaves it as it was.
+        # Autograd would take the declaration for a change, and refuse to go back through it.
+        written = [x.storage for x in map(array_of, outputs) if x is not None]
+        for storage, version in versions:
+            if storage not in written:
+                storage.version = version
         return outputs[0] if len(outputs) == 1 else outputs
 
     def for_op(self, name: str, sizes: Mapping[str, Any]) -> tuple["Answer", Any]:
@@ -148,13 +156,6 @@ class Answer(Kernel):
         renamed, needed = copy.copy(self), self._problem.sizes[0].keys()
         renamed.name = name
         return renamed, self.grid({n: sizes[n] for n in needed}) if needed <= sizes.keys() else None
-
-    def _spared(self, name: str, value: Any) -> Any:
-        """An input that the answer declares read_write goes as a copy, or autograd would object."""
-        is_input = any(b.name == name and not b.writable for b in self._problem.interface.buffers)
-        if is_input and isinstance(value, Tensor) and name in self.compile().outputs:
-            return value.detach().clone()
-        return value
 
 
 def _check_base_limits(interface: Interface) -> None:

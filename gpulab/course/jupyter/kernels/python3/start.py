@@ -6,6 +6,7 @@ needs it. The user's own IPython configuration applies as usual.
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 
@@ -18,13 +19,13 @@ def prepare(shell: Any) -> None:
 
         gpulab.load_ipython_extension(shell)
 
-    def add_magic(name: str) -> None:
-        def first_use(line: str, cell: str) -> Any:
+    def add_magic(kind: str, name: str, run: Callable[..., Any]) -> None:
+        def first_use(*text: str) -> Any:
             load()  # This replaces the magic.
-            return shell.run_cell_magic(name, line, cell)
+            return run(name, *text)
 
-        if not shell.find_cell_magic(name):  # The user's configuration may have loaded gpulab.
-            shell.register_magic_function(no_var_expand(first_use), "cell", name)
+        if not shell.find_magic(name, kind):  # The user's configuration may have loaded gpulab.
+            shell.register_magic_function(no_var_expand(first_use), kind, name)
 
     def before_cell(info: Any) -> None:
         # In older copies of the first lesson, this is all that the cell says.
@@ -38,8 +39,9 @@ def prepare(shell: Any) -> None:
 
             explain_name_error(shell, result)
 
-    add_magic("exercise")
-    add_magic("wgsl")
+    add_magic("cell", "exercise", shell.run_cell_magic)
+    add_magic("cell", "wgsl", shell.run_cell_magic)
+    add_magic("line", "exercise", shell.run_line_magic)
     shell.events.register("pre_run_cell", before_cell)
     shell.events.register("post_run_cell", after_cell)
 
