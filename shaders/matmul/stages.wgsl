@@ -2,8 +2,13 @@
 #do require(depth > 1, "The pipelined kernel works one k ahead, so its depth must be at least 2.")
 #include "matmul/tiles4.wgsl"
 
-// Puts what this thread fetched into one pair of tiles.
+// Puts what this thread fetched into one pair of tiles. The branch makes the stage a constant,
+// because Direct3D's compiler loses stores to a workgroup array that have three variable indices.
 fn publish(fetched: Fetched, index: u32, stage: u32) {
+    if (stage == 0u) { fill_tiles(fetched, index, 0u); } else { fill_tiles(fetched, index, 1u); }
+}
+
+fn fill_tiles(fetched: Fetched, index: u32, stage: u32) {
 #for n in range(a_fetches)
     let a{{ n }} = a_slot(index, {{ n }});
     if (has_slot(index, {{ n }}, A_WIDTH)) { tile_a[stage][a{{ n }}.y][a{{ n }}.x] = fetched.a[{{ n }}]; }
