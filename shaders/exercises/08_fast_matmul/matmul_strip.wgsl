@@ -33,7 +33,7 @@ fn load_b(row: u32, col: u32) -> f32 {
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) t: vec3u) {
     let top = group.y * TILE;
     let col = group.x * TILE + t.x;
-    var sums = vec4f(0.0);
+    var sums = array<f32, 4>();
     for (var start = 0u; start < p.k; start += TILE) {
         for (var r = t.y; r < TILE; r += TILE / 4u) {
             tile_a[r][t.x] = load_a(top + r, start + t.x);
