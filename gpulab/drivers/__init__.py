@@ -1,1 +1,1 @@
-"""Finding an adapter, and fetching a software one where there is none."""
+"""Finding an adapter, learning its faults and its budgets, and fetching one if there is none."""

@@ -1,34 +1,31 @@
 """Find the machine's adapters, choose one, and get a software one where there is none."""
 
-import contextlib
 import functools
 import os
-import platform
 import sys
 import threading
 import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
-import numpy as np
 import wgpu
 
 from gpulab.drivers import lavapipe
+from gpulab.drivers.advice import install_advice, unreached_nvidia
+from gpulab.drivers.budgets import LARGE_BATCH_BYTES, MIB, SMALL_BATCH_BYTES
+from gpulab.drivers.probes import turns_made
 from gpulab.errors import ArgumentTypeError, DeviceError
-from gpulab.paths import SHADERS
 
 # Lower is better, and whatever is not listed counts as 2.
 _TYPE_RANK = {"DiscreteGPU": 0, "IntegratedGPU": 1, "CPU": 3}
 _BACKEND_RANK = {"Metal": 0, "Vulkan": 0, "D3D12": 1}
 
-# By the ID or ID_LIKE of /etc/os-release.
-_INSTALL_COMMANDS = {
-    "debian": "sudo apt install mesa-vulkan-drivers libvulkan1",
-    "fedora": "sudo dnf install mesa-vulkan-drivers vulkan-loader",
-    "arch": "sudo pacman -S vulkan-swrast vulkan-icd-loader",
-    "suse": "sudo zypper install libvulkan_lvp libvulkan1",
-}
-
 _search_lock = threading.Lock()
+
+
+class OpenError(DeviceError):
+    """An adapter is listed, but its driver refuses to open it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +46,37 @@ class Adapter:
     @functools.cached_property
     def cuts_loops_short(self) -> bool:
         """Whether long loops end early with no error, as in older Mesa. Found by running one."""
-        return self.is_software and _turns_made(self.handle, 100_000) != 100_000
+        try:
+            return self.is_software and turns_made(self.handle, 100_000) != 100_000
+        except (RuntimeError, wgpu.GPUError):
+            return False  # It cannot be opened, which `open` reports.
+
+    @property
+    def batch_bytes(self) -> int:
+        """The bytes that the launches of one batch may bind, until its speed has been measured."""
+        is_card = self.handle.info["adapter_type"] == "DiscreteGPU"
+        return LARGE_BATCH_BYTES if is_card else SMALL_BATCH_BYTES
+
+    def open(self, features: Iterable[str], limits: dict[str, Any]) -> wgpu.GPUDevice:
+        """A wgpu device with these features and limits."""
+        names: list[Any] = sorted(features)
+        try:
+            return self.handle.request_device_sync(required_features=names, required_limits=limits)
+        except (RuntimeError, wgpu.GPUError) as error:
+            raise OpenError(f"{self} cannot be opened: {str(error).strip()}") from error
+
+    def facts(self, features: Iterable[str], limits: dict[str, int]) -> dict[str, str]:
+        """The table that shows a device which has these features and limits."""
+        return {
+            "Device": self.name,
+            "Kind": "software adapter: runs on the CPU" if self.is_software else "GPU",
+            "Backend": self.backend,
+            "Driver": self.driver or "not reported",
+            "Features": ", ".join(sorted(features)) or "none",
+            "Threads per workgroup": f"{limits['max-compute-invocations-per-workgroup']:,}",
+            "Workgroup memory": f"{limits['max-compute-workgroup-storage-size']:,} bytes",
+            "Largest binding": f"{limits['max-storage-buffer-binding-size'] / MIB:,.0f} MiB",
+        }
 
 
 def list_adapters() -> list[Adapter]:
@@ -62,8 +89,10 @@ def list_adapters() -> list[Adapter]:
     return list(adapters)
 
 
-def choose_adapter(wanted: str | None) -> Adapter:
-    """The best adapter with `wanted` in its name or backend, in any letter case.
+def choose_adapter(
+    wanted: str | None, try_to_open: Callable[[Adapter], object] = lambda adapter: None
+) -> Adapter:
+    """The best adapter with `wanted` in its name or backend, in any letter case, that opens.
 
     None stands for `GPULAB_DEVICE`, or for any adapter if that is not set.
     """
@@ -73,13 +102,17 @@ def choose_adapter(wanted: str | None) -> Adapter:
         )
     adapters = list_adapters()
     if not adapters:
-        raise DeviceError(f"No GPU or software adapter was found.\n{_way_to_a_sound_adapter()}")
+        way_out = unreached_nvidia() or _way_to_a_sound_adapter()
+        raise DeviceError(f"No GPU or software adapter was found.\n{way_out}")
     part = os.environ.get("GPULAB_DEVICE", "") if wanted is None else wanted
-    chosen = next((a for a in adapters if part.strip().lower() in str(a).lower()), None)
-    if chosen is None:
+    matching = [adapter for adapter in adapters if part.strip().lower() in str(adapter).lower()]
+    if not matching:
         asked = f"GPULAB_DEVICE={part!r}" if wanted is None else repr(part)
         listing = "".join(f"\n  {adapter}" for adapter in adapters)
         raise DeviceError(f"No adapter matches {asked}. Give part of one of these:{listing}")
+    chosen = _first_that_opens(matching, try_to_open)
+    if not part and adapters[0].is_software and (advice := unreached_nvidia()):
+        warnings.warn(f"Kernels will run on the CPU. {advice}", RuntimeWarning, stacklevel=2)
     if chosen.cuts_loops_short:
         best = adapters[0]
         way_out = _way_to_a_sound_adapter() if best.cuts_loops_short else f"Prefer {best}."
@@ -92,21 +125,20 @@ def choose_adapter(wanted: str | None) -> Adapter:
     return chosen
 
 
-def install_advice() -> str:
-    """How to get a driver on this operating system."""
-    if sys.platform == "darwin":
-        return "Metal is part of macOS: update it with `softwareupdate --install --all`."
-    if sys.platform == "win32":
-        return (
-            "Install the graphics driver from your GPU's maker, "
-            "or from Windows Update: `start ms-settings:windowsupdate`."
-        )
-    with contextlib.suppress(OSError):
-        release = platform.freedesktop_os_release()
-        for family in [release["ID"], *release.get("ID_LIKE", "").split()]:
-            if family in _INSTALL_COMMANDS:
-                return f"To install a Vulkan driver, run `{_INSTALL_COMMANDS[family]}`."
-    return "Install the Vulkan loader and Mesa's Vulkan drivers with your package manager."
+def _first_that_opens(adapters: list[Adapter], try_to_open: Callable[[Adapter], object]) -> Adapter:
+    failures: list[str] = []
+    for adapter in adapters:
+        try:
+            try_to_open(adapter)
+        except OpenError as error:
+            failures.append(str(error))
+            continue
+        if failures:
+            where = ", which runs on the CPU" if adapter.is_software else ""
+            message = "\n".join([*failures, f"Taking the next adapter: {adapter}{where}."])
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+        return adapter
+    raise DeviceError("\n".join([*failures, install_advice()]))
 
 
 def _way_to_a_sound_adapter() -> str:
@@ -159,24 +191,3 @@ def _enumerate() -> list[Adapter]:
 def _rank(handle: wgpu.GPUAdapter) -> tuple[int, int]:
     info = handle.info
     return _TYPE_RANK.get(info["adapter_type"], 2), _BACKEND_RANK.get(info["backend_type"], 2)
-
-
-def _turns_made(handle: wgpu.GPUAdapter, wanted: int) -> int:
-    """Run a loop of `wanted` turns, in plain wgpu, and return how many it made."""
-    device = handle.request_device_sync()
-    module = device.create_shader_module(code=(SHADERS / "probe" / "long_loop.wgsl").read_text())
-    pipeline = device.create_compute_pipeline(layout="auto", compute={"module": module})
-    turns = device.create_buffer_with_data(
-        data=np.array([wanted, 0], np.uint32), usage="STORAGE|COPY_SRC"
-    )
-    bindings = device.create_bind_group(
-        layout=pipeline.get_bind_group_layout(0), entries=[{"binding": 0, "resource": turns}]
-    )
-    encoder = device.create_command_encoder()
-    compute = encoder.begin_compute_pass()
-    compute.set_pipeline(pipeline)
-    compute.set_bind_group(0, bindings)
-    compute.dispatch_workgroups(1)
-    compute.end()
-    device.queue.submit([encoder.finish()])
-    return int(np.frombuffer(device.queue.read_buffer(turns), np.uint32)[1])

@@ -2,39 +2,52 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulab.runtime.commands import Dispatch
+from gpulab.perf.stopwatch import INSTANT, laps
+from gpulab.runtime.commands import Copy, Dispatch
 from gpulab.runtime.device import Device
 from gpulab.runtime.encoder import Encoder, Range
+from gpulab.runtime.kernel import builtin
 from gpulab.runtime.stream import intercept, issue
 
 _CAPACITY = 512
 _CALIBRATION_SECONDS = (0.03, 0.5)  # The least and the most time spent measuring a tick.
 _PRECISION = 0.01
 _NANOSECOND = 1e-9
+_WAITS_IN_A_LAP = 10  # A rehearsal lasts this many times as long as a wait.
+_MOST_REHEARSALS = 256
 
 
 class Stamps:
-    """Marks in a device's queue. The GPU notes its clock when all work before a mark is done."""
+    """Marks in a device's queue. The GPU notes its clock when all work before a mark is done.
 
-    def __init__(self, device: Device) -> None:
+    A mark begins a compute pass. Where an empty pass gets no time, each is given a tiny launch.
+    """
+
+    def __init__(self, device: Device, fills_passes: bool | None = None) -> None:
         self._device = device
         self._ticks: list[int] = []
         self._pending = 0
         gpu, usage = device.gpu, "QUERY_RESOLVE|COPY_SRC"
         self._queries = device.call(lambda: gpu.create_query_set(type="timestamp", count=_CAPACITY))
         self._buffer = device.call(lambda: gpu.create_buffer(size=8 * _CAPACITY, usage=usage))
+        self._filler: tuple | None = None
+        if _skips_empty_passes(device) if fills_passes is None else fills_passes:
+            word = device.call(lambda: gpu.create_buffer(size=4, usage="STORAGE"))
+            pipeline = builtin("probe/nothing").compile(device).pipeline
+            self._filler = pipeline, (Range(word, 0, 4),), [], (1, 1, 1)
 
     def mark(self) -> None:
         """Record a mark. It is submitted with the launches that follow it."""
         if self._pending == _CAPACITY:  # It is even, so a launch's two marks stay together.
             self._fetch()
         writes = {"query_set": self._queries, "beginning_of_pass_write_index": self._pending}
-        self._device.queue.add(Encoder.begin_pass, writes)
+        self._device.queue.add(self._begin_pass, writes)
         self._pending += 1
 
     def ticks(self) -> np.ndarray:
@@ -52,8 +65,25 @@ class Stamps:
         (data,) = queue.read([Range(self._buffer, 0, 8 * count)])
         self._ticks += data.view(np.uint64).tolist()
 
+    def _begin_pass(self, encoder: Encoder, writes: dict[str, Any]) -> None:
+        if self._filler:
+            encoder.make_room()  # Now, or the filler might land in the next batch.
+        encoder.begin_pass(writes)
+        if self._filler:
+            encoder.dispatch(*self._filler)
+
     def _resolve(self, encoder: Encoder, count: int) -> None:
         encoder.batch().resolve_query_set(self._queries, 0, count, self._buffer, 0)
+
+
+@cache
+def _skips_empty_passes(device: Device) -> bool:
+    """Whether the timestamp of a pass with no launch in it is 0, as it is on Metal."""
+    stamps = Stamps(device, fills_passes=False)
+    for _ in range(2):
+        stamps.mark()
+        wait(device)
+    return not stamps.ticks().any()
 
 
 @cache
@@ -113,9 +143,10 @@ class LaunchTimes(NamedTuple):
 
 
 def time_launches(fn: Callable[[], Any]) -> LaunchTimes:
-    """Call `fn` with each launch between two marks, or without timestamps between two waits."""
+    """Call `fn` with each launch between two marks, or without timestamps after a rehearsal."""
     stamps: dict[Device, Stamps] = {}
     launches: list[tuple[str, Device, float | None]] = []
+    rehearsed: dict[tuple, float] = {}
 
     def timed(launch: Dispatch) -> None:
         device = launch.program.device
@@ -131,11 +162,12 @@ def time_launches(fn: Callable[[], Any]) -> LaunchTimes:
                 marks.mark()
                 launches.append((launch.name, device, None))
         else:
-            wait(device)
-            start = time.perf_counter()
+            shapes = tuple(array.shape for array in launch.arrays.values())
+            key = launch.program, launch.workgroups, shapes, *launch.uniforms.values()
+            if key not in rehearsed:
+                rehearsed[key] = _rehearse(launch)
             issue(launch)
-            wait(device)
-            launches.append((launch.name, device, time.perf_counter() - start))
+            launches.append((launch.name, device, rehearsed[key]))
 
     result = intercept(fn, timed, Dispatch)
     spans = {}
@@ -146,6 +178,34 @@ def time_launches(fn: Callable[[], Any]) -> LaunchTimes:
     times = [(name, next(spans[on]) if wall is None else wall) for name, on, wall in launches]
     last_device = launches[-1][1] if launches else None
     return LaunchTimes(result, times, "gpu" if stamps else "wall", last_device)
+
+
+def _rehearse(launch: Dispatch) -> float:
+    """A launch's seconds by the wall clock, from running it on copies of its outputs.
+
+    A wait can take a millisecond, which is far longer than many launches. So one wait serves many
+    launches, and the time that the wait and the copies take by themselves is subtracted.
+    """
+    outputs = {name: launch.arrays[name] for name in launch.program.outputs}
+    scratch = {name: array.new() for name, array in outputs.items() if array.size}
+    rehearsal = replace(launch, arrays=launch.arrays | scratch)
+    queue = launch.program.device.queue
+
+    def restore() -> None:
+        for name, copy in scratch.items():
+            issue(Copy(outputs[name], copy))
+
+    def run() -> None:
+        restore()
+        issue(rehearsal)
+
+    launch.program.pipeline  # noqa: B018 (Compiling is no part of the time.)
+    queue.wait()
+    lap = _WAITS_IN_A_LAP * laps(restore, queue.wait, calls=1, count=2).min()
+    calls = 1
+    while (whole := laps(run, queue.wait, calls, 1)[0]) < lap and calls < _MOST_REHEARSALS:
+        calls *= 4
+    return max(float(whole - laps(restore, queue.wait, calls, 2).min()) / calls, INSTANT)
 
 
 def submit(device: Device | None) -> None:

@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from gpulab.drivers.budgets import MIB
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, common_device
 from gpulab.runtime.device import Device
 from gpulab.runtime.encoder import Grid
-from gpulab.runtime.memory import MIB
 from gpulab.runtime.pipeline import Program
 from gpulab.wgsl.interface import Binding
 from gpulab.wgsl.scalars import WGSL_NAMES

@@ -11,8 +11,9 @@ import wgpu
 
 from gpulab.display import html
 from gpulab.drivers.adapters import Adapter, choose_adapter, list_adapters
+from gpulab.drivers.budgets import BASE_LIMITS, memory_budget
 from gpulab.errors import ArgumentError, DeviceError, FeatureError
-from gpulab.runtime.memory import MIB, MemoryInfo, Pool, memory_budget
+from gpulab.runtime.memory import MemoryInfo, Pool
 from gpulab.runtime.queue import Queue
 from gpulab.runtime.worker import Worker
 
@@ -20,19 +21,6 @@ T = TypeVar("T")
 
 # Asked for by name: some adapters advertise features that they then refuse.
 _FEATURES = frozenset({"shader-f16", "subgroup", "timestamp-query"})
-
-# What WebGPU promises on every adapter, and so what a modest laptop may have.
-BASE_LIMITS = {
-    "max-compute-invocations-per-workgroup": 256,
-    "max-compute-workgroup-size-x": 256,
-    "max-compute-workgroup-size-y": 256,
-    "max-compute-workgroup-size-z": 64,
-    "max-compute-workgroup-storage-size": 16384,
-    "max-compute-workgroups-per-dimension": 65535,
-    "max-storage-buffers-per-shader-stage": 8,
-    "max-storage-buffer-binding-size": 128 * MIB,
-    "max-buffer-size": 256 * MIB,
-}
 
 
 class _Open(NamedTuple):
@@ -102,12 +90,9 @@ class Device:
 
     def _open_once(self) -> _Open:
         if self._open is None:  # Two threads may have asked at once.
-            features: list[Any] = sorted(self.features)
-            gpu = self._adapter.handle.request_device_sync(
-                required_features=features, required_limits=self._limits_to_request
-            )
-            queue, largest = Queue(gpu, self.call), gpu.limits["max-buffer-size"]
-            budget = memory_budget(self.is_software)
+            gpu = self._adapter.open(self.features, self._limits_to_request)
+            queue = Queue(gpu, self.call, self._adapter.batch_bytes)
+            largest, budget = gpu.limits["max-buffer-size"], memory_budget(self.is_software)
             self._open = _Open(
                 gpu, queue, Pool(self._buffer, largest, budget, queue.release_buffers)
             )
@@ -130,24 +115,13 @@ class Device:
                 'multiprocessing.get_context("spawn"), or give them device="cpu" tensors.'
             )
 
-    def _facts(self) -> dict[str, str]:
-        limits = self.limits
-        return {
-            "Device": self.name,
-            "Kind": "software adapter: runs on the CPU" if self.is_software else "GPU",
-            "Backend": self.backend,
-            "Driver": self.driver,
-            "Features": ", ".join(sorted(self.features)) or "none",
-            "Threads per workgroup": f"{limits['max-compute-invocations-per-workgroup']:,}",
-            "Workgroup memory": f"{limits['max-compute-workgroup-storage-size']:,} bytes",
-            "Largest binding": f"{limits['max-storage-buffer-binding-size'] / MIB:,.0f} MiB",
-        }
-
     def __repr__(self) -> str:
-        return "\n".join(f"{label:<23}{value}" for label, value in self._facts().items())
+        facts = self._adapter.facts(self.features, self.limits)
+        return "\n".join(f"{label:<23}{value}" for label, value in facts.items())
 
     def _repr_html_(self) -> str:
-        return html.table([html.bold(label), value] for label, value in self._facts().items())
+        facts = self._adapter.facts(self.features, self.limits)
+        return html.table([html.bold(label), value] for label, value in facts.items())
 
 
 _current: Device | None = None
@@ -200,7 +174,8 @@ def use_device(name: str | Device | None = None, *, baseline: bool = False) -> D
         if isinstance(name, Device):
             _current = _device_for(name._adapter, True) if baseline else name
         else:
-            _current = _device_for(choose_adapter(name), baseline)
+            adapter = choose_adapter(name, lambda adapter: _device_for(adapter, baseline).gpu)
+            _current = _device_for(adapter, baseline)
         return _current
 
 

@@ -40,8 +40,11 @@ class Pipeline(NamedTuple):
 class Encoder:
     """The batch that is being written, and what is reused from one batch to the next."""
 
-    def __init__(self, gpu: wgpu.GPUDevice) -> None:
+    def __init__(self, gpu: wgpu.GPUDevice, batch_bytes: int) -> None:
         self._gpu = gpu
+        # The system resets a GPU that one batch keeps busy for seconds. So a batch is also sent
+        # once its launches bind this many bytes, which stand for the time that they will take.
+        self._batch_bytes, self._bytes_bound = batch_bytes, 0
         self._batch: wgpu.GPUCommandEncoder | None = None
         self._pass: wgpu.GPUComputePassEncoder | None = None
         self._pipeline: Pipeline | None = None
@@ -61,7 +64,7 @@ class Encoder:
         self, pipeline: Pipeline, ranges: tuple[Range, ...], uniforms: Sequence[bytes], grid: Grid
     ) -> None:
         """Launch a kernel."""
-        self._make_room()
+        self.make_room()
         compute = self._pass or self.begin_pass()
         if pipeline is not self._pipeline:
             compute.set_pipeline(pipeline.handle)
@@ -73,17 +76,21 @@ class Encoder:
             offsets = [self._carry(uniforms[position]) for _, position in group.uniforms]
             compute.set_bind_group(index, bind_group, offsets)
         compute.dispatch_workgroups(*grid)
+        for part in ranges:
+            self._bytes_bound += part.size
 
     def copy(self, source: Range, target: Range) -> None:
         """Copy between two different buffers."""
         self.batch().copy_buffer_to_buffer(
             source.buffer, source.offset, target.buffer, target.offset, source.size
         )
+        self._bytes_bound += source.size
+        self.make_room()
 
     def write(self, target: Range, data: bytes | np.ndarray) -> None:
         """Copy bytes from the host."""
         if target.size <= UNIFORM_BYTES:
-            self._make_room()
+            self.make_room()
             self.copy(Range(self._values_buffer, self._carry(bytes(data)), target.size), target)
             return
         self.submit()  # `write_buffer` jumps ahead of all that has not been submitted.
@@ -110,7 +117,7 @@ class Encoder:
         if self._batch is None:
             return
         batch, values = self.batch(), self._values
-        self._batch, self._values = None, bytearray()
+        self._batch, self._values, self._bytes_bound = None, bytearray(), 0
         if values:
             self._gpu.queue.write_buffer(self._values_buffer, 0, values)
         self._gpu.queue.submit([batch.finish()])
@@ -127,8 +134,13 @@ class Encoder:
         """A bind group keeps its buffers alive, so they must go before memory can be given back."""
         self._bind_groups.clear()
 
-    def _make_room(self) -> None:
-        if len(self._values) > UNIFORM_BYTES:
+    def limit_batches(self, batch_bytes: int) -> None:
+        """Lower the bytes that a batch may bind, for a GPU that has turned out to be slow."""
+        self._batch_bytes = min(self._batch_bytes, batch_bytes)
+
+    def make_room(self) -> None:
+        """Send the batch if it is full."""
+        if len(self._values) > UNIFORM_BYTES or self._bytes_bound > self._batch_bytes:
             self.submit()
 
     def _carry(self, data: bytes) -> int:

@@ -2,6 +2,8 @@
 
 import math
 
+from gpulab.drivers.budgets import BASE_LIMITS
+from gpulab.drivers.probes import Slot, kernel_starts
 from gpulab.errors import LimitError
 from gpulab.runtime.device import Device
 from gpulab.runtime.encoder import UNIFORM_BYTES
@@ -45,3 +47,20 @@ def check_limits(device: Device, interface: Interface) -> None:
         "Use a storage buffer.",
         at_most=UNIFORM_BYTES,
     )
+
+
+def check_metal_limit(device: Device, code: str, interface: Interface) -> None:
+    """Metal has a limit on threads for each kernel, which only a trial launch can find."""
+    threads = math.prod(interface.workgroup_size)
+    safe = BASE_LIMITS["max-compute-invocations-per-workgroup"]
+    if device.backend != "Metal" or threads <= safe:
+        return
+    kinds = [(b, "storage" if b.writable else "read-only-storage") for b in interface.buffers]
+    kinds += [(uniform, "uniform") for uniform in interface.uniforms]
+    slots = [Slot(b.group, b.number, kind, b.type.size) for b, kind in kinds if b.used]
+    trial = device.gpu, code, interface.entry_point, interface.constants, slots
+    if not device.call(lambda: kernel_starts(*trial)):
+        raise LimitError(
+            f"{device.name} cannot run this kernel with {threads} threads per workgroup: Metal "
+            f"allows fewer threads the more registers each needs. Try {safe} or fewer."
+        )

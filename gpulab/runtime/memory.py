@@ -2,23 +2,20 @@
 
 import heapq
 import itertools
-import os
 import threading
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
-import psutil
 import wgpu
 
-from gpulab.errors import ArgumentError, OutOfMemoryError
+from gpulab.drivers.budgets import MIB
+from gpulab.errors import OutOfMemoryError
 from gpulab.rounding import round_up
 
-MIB = 1 << 20
 _SMALLEST_BUFFER = 256
 _ALWAYS_KEPT = 128 * MIB
 
@@ -133,21 +130,3 @@ def size_class(nbytes: int, largest: int) -> int:
         return _SMALLEST_BUFFER
     step = 1 << (nbytes.bit_length() - 4)
     return min(round_up(nbytes, step), largest)
-
-
-def memory_budget(is_software: bool) -> float:
-    """The bytes that tensors may hold: `GPULAB_MEMORY_MIB`, or what is safe on this adapter.
-
-    A real GPU reports that it is full. A software adapter crashes, so it gets half of the RAM.
-    """
-    if setting := os.environ.get("GPULAB_MEMORY_MIB"):
-        if not setting.strip().isdecimal():
-            raise ArgumentError(f"GPULAB_MEMORY_MIB must be a whole number, not {setting!r}.")
-        return int(setting) * MIB
-    if not is_software:
-        return float("inf")
-    ram = psutil.virtual_memory().total
-    for container_limit in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            ram = min(ram, int(Path("/sys/fs/cgroup", container_limit).read_text()))
-    return ram / 2

@@ -14,7 +14,7 @@ import wgpu
 from gpulab.errors import ShaderError
 from gpulab.runtime.device import Device
 from gpulab.runtime.encoder import Group, Pipeline
-from gpulab.runtime.limits import check_limits
+from gpulab.runtime.limits import check_limits, check_metal_limit
 from gpulab.runtime.uniforms import Packer
 from gpulab.wgsl.declarations import enabled, strip_comments, without_extension
 from gpulab.wgsl.diagnostics import check_characters, explain
@@ -43,7 +43,9 @@ class Program:
         self, device: Device, source: Source, entry_point: str | None, constants: Constants
     ) -> None:
         self.device = device
-        self._module = _validate(device, source)
+        # Browsers need `enable subgroups;` and wgpu rejects it. Comments go, whatever they hold.
+        self._code = without_extension(strip_comments(source.text), "subgroups")
+        self._module = _validate(device, self._code, source)
         self.interface = reflect(source.text, entry_point, dict(constants))
         check_limits(device, self.interface)
         self.buffers = [buffer for buffer in self.interface.buffers if buffer.used]
@@ -56,6 +58,7 @@ class Program:
     def pipeline(self) -> Pipeline:
         """The driver's machine code. A kernel that only the checker runs never gets this far."""
         try:
+            check_metal_limit(self.device, self._code, self.interface)
             return self.device.call(partial(self._build, self.device.gpu))
         except wgpu.GPUError as error:
             raise ShaderError(f"The driver cannot build this kernel.\n{error}") from None
@@ -127,9 +130,7 @@ def clear_cache() -> None:
         _hits = _misses = 0
 
 
-def _validate(device: Device, source: Source) -> wgpu.GPUShaderModule:
-    # Browsers need `enable subgroups;` and wgpu rejects it. Comments go too, whatever they hold.
-    code = without_extension(strip_comments(source.text), "subgroups")
+def _validate(device: Device, code: str, source: Source) -> wgpu.GPUShaderModule:
     check_characters(code, source)
     check_nesting(code, source)
     try:

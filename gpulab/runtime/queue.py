@@ -22,9 +22,9 @@ _FIRST_BATCH, _LARGEST_BATCH = 8, 256
 class Queue:
     """One device's work that is still to be submitted. `call` runs a job on its worker thread."""
 
-    def __init__(self, gpu: wgpu.GPUDevice, call: Callable[[Callable[[], Any]], Any]) -> None:
+    def __init__(self, gpu: wgpu.GPUDevice, call: Callable[..., Any], batch_bytes: int) -> None:
         self._gpu, self._call = gpu, call
-        self._encoder = Encoder(gpu)
+        self._encoder = Encoder(gpu, batch_bytes)
         self._reader = Reader(gpu, self._encoder)
         self._pending: deque[tuple[Callable[..., Any], tuple]] = deque()
         self._batch_size = _FIRST_BATCH

@@ -12,8 +12,10 @@ from types import SimpleNamespace
 import pytest
 import wgpu
 
-from gpulab.drivers import adapters, lavapipe
-from gpulab.drivers.adapters import choose_adapter, install_advice, list_adapters
+import gpulab as gl
+from gpulab.drivers import adapters, advice, lavapipe
+from gpulab.drivers.adapters import choose_adapter, list_adapters
+from gpulab.drivers.advice import install_advice
 from gpulab.errors import ArgumentTypeError, DeviceError
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="lavapipe is for Linux")
@@ -40,7 +42,8 @@ def machine(monkeypatch, tmp_path):
     monkeypatch.setenv("GPULAB_NO_DOWNLOAD", "1")
     monkeypatch.delenv("GPULAB_DEVICE", raising=False)
     monkeypatch.setattr(adapters, "_search", adapters._search.__wrapped__)
-    monkeypatch.setattr(adapters, "_turns_made", lambda handle, wanted: min(handle.turns, wanted))
+    monkeypatch.setattr(adapters, "turns_made", lambda handle, wanted: min(handle.turns, wanted))
+    monkeypatch.setattr(adapters, "unreached_nvidia", lambda: advice.unreached_nvidia(tmp_path))
 
     def having(*handles):
         monkeypatch.setattr(wgpu.gpu, "enumerate_adapters_sync", lambda: list(handles))
@@ -57,7 +60,7 @@ def test_this_machine_lists_the_same_adapters_every_time():
 
 @pytest.mark.parametrize("turns", [1, 777])
 def test_the_canary_counts_its_turns(turns):
-    assert adapters._turns_made(list_adapters()[0].handle, turns) == turns
+    assert adapters.turns_made(list_adapters()[0].handle, turns) == turns
 
 
 def test_importing_looks_for_no_adapter():
@@ -170,6 +173,70 @@ def test_the_driver_is_added_to_the_users_own_and_only_for_a_moment(monkeypatch,
     ],
 )
 def test_advice_fits_the_system(monkeypatch, system, release, expected):
-    monkeypatch.setattr(adapters, "sys", SimpleNamespace(platform=system))
+    monkeypatch.setattr(advice, "sys", SimpleNamespace(platform=system))
     monkeypatch.setattr(platform, "freedesktop_os_release", lambda: release)
     assert expected in install_advice()
+
+
+def refusing(name, kind):
+    def refuse(**arguments):
+        raise RuntimeError("Request device failed (3): Parent device is lost")
+
+    broken = handle(name, kind, "Vulkan")
+    broken.request_device_sync = refuse
+    return broken
+
+
+def test_an_adapter_that_fails_to_open_is_named_and_the_next_is_taken(machine, monkeypatch):
+    before = gl.device()
+    sound = handle("Sound", "IntegratedGPU", "Vulkan")
+    sound.limits = before.limits
+    sound.request_device_sync = before._adapter.handle.request_device_sync
+    machine(refusing("Broken", "DiscreteGPU"), sound)
+    try:
+        with pytest.warns(RuntimeWarning, match=r"(?s)Broken on Vulkan.*is lost.*next.*Sound"):
+            assert gl.use_device().name == "Sound"
+        assert (gl.ones(3) + 1).tolist() == [2, 2, 2]
+        with pytest.raises(DeviceError, match="Broken on Vulkan cannot be opened"):
+            gl.use_device("broken")  # Nothing else stands in for an adapter that was asked for.
+        assert gl.device().name == "Sound"
+    finally:
+        gl.use_device(before)
+
+
+@linux_only
+def test_an_nvidia_card_without_vulkan_says_what_to_install(
+    machine, monkeypatch, tmp_path, recwarn
+):
+    monkeypatch.setattr(platform, "freedesktop_os_release", lambda: {"ID": "ubuntu"})
+    for name, text in {
+        "dev/nvidiactl": "",
+        "proc/driver/nvidia/version": "NVRM version: NVIDIA UNIX x86_64 Kernel Module  550.54.15 ",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    machine(NVIDIA, NEW_MESA)
+    choose_adapter(None)
+    machine(NEW_MESA)
+    choose_adapter("llvmpipe")
+    assert not recwarn
+    with pytest.warns(RuntimeWarning, match="on the CPU.*apt install libvulkan1 libnvidia-gl-550`"):
+        choose_adapter(None)
+    machine()
+    with pytest.raises(DeviceError, match="libnvidia-gl-550"):
+        choose_adapter(None)
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("dev/nvidiactl", "NVIDIA_DRIVER_CAPABILITIES"),
+        ("dev/dri/renderD128", "no Vulkan driver"),
+        ("usr/lib/wsl/lib/libcuda.so.1", "in Windows itself"),
+    ],
+)
+def test_a_gpu_that_has_no_adapter_is_noticed(tmp_path, file, expected):
+    assert advice.unreached_gpu(tmp_path) is None
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).touch()
+    assert expected in advice.unreached_gpu(tmp_path)

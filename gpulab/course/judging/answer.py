@@ -8,10 +8,10 @@ from typing import Any
 
 from gpulab.course.judging.arithmetic import spell, whole_numbers
 from gpulab.course.judging.problem import Problem
+from gpulab.drivers.budgets import BASE_LIMITS
 from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError, ShaderError
 from gpulab.rounding import ceil_div
 from gpulab.runtime.arguments import array_of
-from gpulab.runtime.device import BASE_LIMITS
 from gpulab.runtime.kernel import Kernel
 from gpulab.runtime.pipeline import Program
 from gpulab.wgsl import usage
