@@ -7,6 +7,7 @@ from typing import Any
 from gpulab.core import functions as gl
 from gpulab.core.tensor import Tensor
 from gpulab.ops.ladder import RUNGS
+from gpulab.perf.sizing import benchmark_size
 from gpulab.runtime.array import Shape
 
 
@@ -52,7 +53,7 @@ def _product(
 
 
 def matmul(quick: bool) -> Iterator[Case]:
-    n = 512 if quick else 4096
+    n = benchmark_size(quick, 512, 4096, h100_seconds=0.27, power=3)
     yield _product(f"{n}³", n, n, n)
     for rung in RUNGS:
         yield _product(f"{n}³, {rung}", n, n, n, kernel=rung)
@@ -84,14 +85,14 @@ def _norm_cases(kind: str, rows: int, width: int, in_depth: bool) -> Iterator[Ca
 
 
 def norms(quick: bool) -> Iterator[Case]:
-    shrink = 64 if quick else 1
+    shrink = 16384 // benchmark_size(quick, 256, 16384, h100_seconds=0.0006)
     for kind in ("rms_norm", "layer_norm"):
         for rows, width in ((16384, 4096), (262144, 128), (1024, 32768)):
             yield from _norm_cases(kind, rows // shrink, width, in_depth=width == 4096)
 
 
 def memory(quick: bool) -> Iterator[Case]:
-    rows, width = shape = (256 if quick else 16384, 4096)
+    rows, width = shape = (benchmark_size(quick, 256, 16384, h100_seconds=0.0003), 4096)
     size = rows * width
     # Each has a name, our op, PyTorch's, a number of inputs, and FLOPs per element.
     work: list[tuple[str, Any, Any, int, int]] = [
@@ -115,7 +116,7 @@ def memory(quick: bool) -> Iterator[Case]:
 
 
 def conv(quick: bool) -> Iterator[Case]:
-    images = 1 if quick else 32
+    images = benchmark_size(quick, 1, 32, h100_seconds=0.0006)
     size = images * 64 * 56 * 56
     for passes, suffix in ((1, ""), (2, ", backward")):
         yield Case(

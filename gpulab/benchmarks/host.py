@@ -9,6 +9,7 @@ from gpulab.benchmarks.kernels import require_close
 from gpulab.benchmarks.peers import torch_setup
 from gpulab.core.creation import randn
 from gpulab.core.tensor import Tensor
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.stopwatch import seconds_per_call
 from gpulab.replay.captured import capture
 from gpulab.runtime.device import device, sync
@@ -51,7 +52,7 @@ def run(quick: bool, peers: Sequence[str]) -> Iterator[dict[str, Any]]:
         "peers": {"a plain wgpu read": plain.seconds_per_read()},
     }
 
-    mebibytes = 16 if quick else 64
+    mebibytes = benchmark_size(quick, 16, 64, h100_seconds=0.002)
     large = randn(mebibytes << 18, seed=2)
     buffer, queue = large._array.storage.buffer, device().gpu.queue
     require_close("readback", [large.numpy()], [np.frombuffer(queue.read_buffer(buffer), "f4")])

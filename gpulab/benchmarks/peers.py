@@ -11,6 +11,7 @@ import numpy as np
 from gpulab.benchmarks.cases import Case
 from gpulab.core.creation import tensor, to_numpy
 from gpulab.core.tensor import backward
+from gpulab.perf.sizing import fitting_size
 from gpulab.perf.stopwatch import seconds_per_call
 from gpulab.runtime.device import device, sync
 
@@ -103,7 +104,8 @@ def onnxruntime(case: Case, arrays: Arrays) -> Run | None:
         return lambda: session.run(None, {"x0": a, "b": right})
 
     def time() -> float:
-        extra = int(np.clip(4e12 / case.flops, 4, 200)) if not device().is_software else 4
+        most = int(np.clip(4e12 / case.flops, 4, 200))
+        extra = fitting_size([4, most], h100_seconds=most * case.flops / 26e12)
         steady = b / np.float32(len(b) ** 0.5)  # So that the chain's values do not overflow.
         long, short = (seconds_per_call(chain(n, steady), lambda: None) for n in (1 + extra, 1))
         return (long - short) / extra

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from gpulab.perf.sizing import device_speed, fitting_size, measure_speed
 from gpulab.ports.api import OPENERS, backends, bench
 from gpulab.ports.cuda import open_cuda
 from gpulab.ports.measure import Measurement, measure_step
+from gpulab.runtime.device import device
 
 TILE = 16
-GPU_SIZE = 4096
-SOFTWARE_SIZE = 512
+SIZES = (512, 1024, 2048, 4096)
 QUICK_DIVISOR = 4
 # The error allowed, relative to the largest element. It admits cuBLAS's float16 results.
 TOLERANCE = 1e-3
@@ -28,7 +29,7 @@ def run(quick: bool = False) -> list[dict[str, Any]]:
     print(f"{'backend':8}{'kernel':16}{'size':>5}{'kernel ms':>11}{'GFLOP/s':>11}", end="")
     print(f"{'upload ms':>11}{'download ms':>13}  device")
     for backend in backends():
-        size = SOFTWARE_SIZE if OPENERS[backend]().is_software else GPU_SIZE
+        size = fitting_size(SIZES, h100_seconds=0.045, power=3, speed=_speed(backend))
         a, b, want = _problem(size // QUICK_DIVISOR if quick else size)
         for kernel, timing in _measurements(backend, a, b):
             rows.append(row(kernel, timing, want))
@@ -55,6 +56,18 @@ def row(kernel: str, timing: Measurement, want: np.ndarray) -> dict[str, Any]:
         "status": "ok" if right else "wrong",
         **(figures if right else dict.fromkeys(figures)),
     }
+
+
+def _speed(backend: str) -> float:
+    """Backends that share a GPU share its measurement too, so that their sizes are the same."""
+    if OPENERS[backend]().device == device().name:
+        return device_speed()
+
+    def product_seconds(side: int) -> float:
+        x = np.ones((side, side), np.float32)
+        return bench("matmul", x, x, backend=backend, tile=TILE).median
+
+    return measure_speed(product_seconds)
 
 
 @functools.cache

@@ -52,7 +52,7 @@ def run(
         print(roof := measure_roofline(), end="\n\n")
         report["roofline"] = {"bandwidth": roof.bandwidth, "flops": roof.flops}
         print(f"{'':44}{'a call':>9}{'kernels':>10}{'rate':>15}{'roof':>6}  times as fast as")
-        for row in _rows(compared, quick or current.is_software, wanted):
+        for row in _rows(compared, quick, wanted):
             print(_line(row, roof), flush=True)
             report["rows"].append(row)
     for name in names:

@@ -12,6 +12,7 @@ from gpulab.benchmarks.peers import torch_setup
 from gpulab.core import functions as gl
 from gpulab.core.creation import tensor
 from gpulab.core.tensor import Tensor
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.stopwatch import seconds_per_call
 from gpulab.runtime.device import memory_info, sync
 
@@ -26,7 +27,9 @@ class Sizes(NamedTuple):
 
 
 def run(quick: bool, peers: Sequence[str]) -> Iterator[dict[str, Any]]:
-    sizes = Sizes(2, 64, 2, 4, 32, 64) if quick else Sizes()
+    batch = benchmark_size(quick, 1, Sizes().batch, h100_seconds=0.022)
+    # A device that has time for only one sequence gets a smaller model instead.
+    sizes = Sizes(batch=batch) if batch > 1 else Sizes(2, 64, 2, 4, 32, 64)
     random = np.random.default_rng(0)
     weights = _weights(sizes, random)
     text = random.integers(sizes.vocabulary, size=(sizes.batch, sizes.length + 1))

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from gpulab.benchmarks import peers, suite
 from gpulab.lessons.record import record
-from gpulab.runtime.device import device
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{', '.join(suite.USUAL)} (all by default), or {' or '.join(suite.WITH_OWN_TABLE)}",
     )
     parser.add_argument(
-        "--quick", action="store_true", help="small sizes, which a software adapter always gets"
+        "--quick", action="store_true", help="the smallest sizes, whatever the device's speed"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="save the figures, and a chart")
     parser.add_argument(
@@ -33,6 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     suite.hold_clocks()
     if args.record:
-        return record(args.record, args.names, args.quick or device().is_software)
+        return record(args.record, args.names, args.quick)
     peer_names = None if args.peers is None else list(filter(None, args.peers.split(",")))
     return suite.run(args.names, args.quick, peer_names, args.json)

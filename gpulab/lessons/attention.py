@@ -14,6 +14,7 @@ from gpulab.core.tensor import Tensor
 from gpulab.display.diagram import canvas, outlined, subplots, write
 from gpulab.display.style import Colour, styled
 from gpulab.lessons.shared_sweeps import Problem, checked_then_timed
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.space import Space
 from gpulab.perf.sweep import Sweep
 from gpulab.rounding import ceil_div
@@ -87,7 +88,7 @@ def attention(quick: bool) -> Sweep:
         "scores": ["stored", "never stored"],
         "block": [16] if quick else [16, 32, 64, 128, 256],
     }
-    tokens = 80 if quick else 1 << 17
+    tokens = 80 if quick else benchmark_size(quick, 2048, 1 << 17, h100_seconds=0.002)
     description = f"{tokens:,} tokens, head size {_HEAD_SIZE}"
     return checked_then_timed(_attention, space, max(space["length"]), tokens, description)
 

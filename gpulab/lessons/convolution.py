@@ -14,6 +14,7 @@ from gpulab.core.tensor import Tensor
 from gpulab.display.diagram import Fill, arrow, box, canvas, fit, matrix, write
 from gpulab.display.style import Colour
 from gpulab.lessons.shared_sweeps import CHECKED_ROWS, host_noise, lesson_sweep
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.sweep import Sweep
 from gpulab.runtime.kernel import builtin
 
@@ -98,8 +99,8 @@ def plot_scatter_and_gather() -> Figure:
 
 def conv_methods(quick: bool) -> Sweep:
     """A 3×3 layer with as many filters as channels: directly, and as an implicit matmul."""
-    side = 24 if quick else 1282
-    out = side - 2
+    out = benchmark_size(quick, 20, 1280, h100_seconds=0.018, power=2)
+    side = out + 2
 
     @cache
     def operands(channels: int) -> tuple[Tensor, Tensor, np.ndarray]:

@@ -12,6 +12,7 @@ from gpulab.core.tensor import Tensor
 from gpulab.display.diagram import Fill, box, canvas, colour_key, time_axis, write
 from gpulab.lessons.shared_pictures import draw_product
 from gpulab.lessons.shared_sweeps import CHECKED_ROWS, host_noise, lesson_sweep, matmul_sweep
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.sweep import Sweep
 from gpulab.words import counted
 
@@ -51,12 +52,12 @@ def matmul_registers(quick: bool) -> Sweep:
     """The register rung, by the tiles of a workgroup and of a thread."""
     space = {"tile": [16, 32, 64, 128], "thread_tile": [1, 2, 4, 8]}
     space = {"tile": [16], "thread_tile": [2]} if quick else space
-    return matmul_sweep(24 if quick else 4096, space, kernel="register", depth=8)
+    return matmul_sweep(quick, 4096, 0.19, space, kernel="register", depth=8)
 
 
 def matmul_sizes(quick: bool) -> Sweep:
     """The top rung's tile against the size of the result, which decides the number of tiles."""
-    k = 24 if quick else 8192
+    k = benchmark_size(quick, 32, 8192, h100_seconds=0.011)
 
     @cache
     def operands(side: int) -> tuple[Tensor, Tensor, np.ndarray]:

@@ -20,6 +20,7 @@ from gpulab.lessons.shared_sweeps import (
     checked_then_timed,
     device_noise,
 )
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.space import Space
 from gpulab.perf.sweep import Sweep
 from gpulab.rounding import ceil_div
@@ -63,7 +64,7 @@ def fused_norm(quick: bool) -> Sweep:
         "fused": ["nothing", "the norm", "everything"],
         "workgroup_size": [64] if quick else [32, 64, 128, 256, 512],
     }
-    size = 1 << (12 if quick else 26)
+    size = 1 << 12 if quick else benchmark_size(quick, 1 << 15, 1 << 26, h100_seconds=0.001)
     return checked_then_timed(_norm, space, 2 * max(space["width"]), size, f"{size:,} elements")
 
 

@@ -22,6 +22,7 @@ from gpulab.errors import LimitError
 from gpulab.lab.explore.timing_plot import TimingPlot
 from gpulab.perf.plots import Chart
 from gpulab.perf.shaders import Shader, digest
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.space import Config
 from gpulab.perf.stopwatch import FEWEST_SAMPLES
 from gpulab.perf.sweep import Recorded, Sweep, find_recording, sweep
@@ -214,7 +215,8 @@ def time_dialects(a: np.ndarray, b: np.ndarray, tiles: Sequence[int] = TILES) ->
 
 def dialects(quick: bool) -> Sweep:
     """One tiled algorithm in each dialect."""
-    return time_dialects(*_matrices(32 if quick else 2048), TILES[1:3] if quick else TILES)
+    side = benchmark_size(quick, 32, 2048, h100_seconds=0.019, power=3)
+    return time_dialects(*_matrices(side), TILES[1:3] if quick else TILES)
 
 
 def tensor_cores(quick: bool) -> Sweep:

@@ -13,6 +13,7 @@ from gpulab.core.tensor import Tensor
 from gpulab.display.diagram import Fill, canvas, matrix, subplots, write
 from gpulab.display.style import Colour, styled
 from gpulab.lessons.shared_sweeps import host_noise, lesson_sweep
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.sweep import Sweep
 from gpulab.rounding import ceil_div
 from gpulab.runtime.kernel import builtin
@@ -113,7 +114,7 @@ def sum_subgroups(quick: bool) -> Sweep:
 
 
 def _sums(quick: bool, space: dict[str, list]) -> Sweep:
-    values = host_noise(5000 if quick else 2**28)
+    values = host_noise(benchmark_size(quick, 2**13, 2**28, h100_seconds=0.0053))
     whole = tensor(values)
 
     def total(items: int, workgroup_size: int = 256, combine: str = "tree") -> Tensor:

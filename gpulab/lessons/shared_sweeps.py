@@ -13,6 +13,7 @@ from gpulab.core import functions
 from gpulab.core.creation import randn, tensor, zeros
 from gpulab.core.tensor import Tensor
 from gpulab.errors import DeviceError, LimitError
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.space import Space
 from gpulab.perf.sweep import Sweep, sweep
 from gpulab.runtime.device import device
@@ -40,9 +41,9 @@ def device_noise(size: int, seed: int) -> Tensor:
     return (randn((size // side, 1), seed=seed) * randn(side, seed=seed + 100)).reshape(-1)
 
 
-def square_noise(quick: bool) -> Tensor:
+def square_noise(quick: bool, h100_seconds: float = 0.01) -> Tensor:
     """The random matrix that the first lessons' kernels work on."""
-    side = _QUICK_SIDE if quick else _SIDE
+    side = benchmark_size(quick, _QUICK_SIDE, _SIDE, h100_seconds, power=2)
     return device_noise(side * side, seed=0).reshape(side, side)
 
 
@@ -95,8 +96,11 @@ def checked_then_timed(
     return replace(timed, rows=[row if check.status == "ok" else check for check, row in pairs])
 
 
-def matmul_sweep(side: int, space: dict[str, list], **fixed: Any) -> Sweep:
+def matmul_sweep(
+    quick: bool, largest: int, h100_seconds: float, space: dict[str, list], **fixed: Any
+) -> Sweep:
     """A square product over `space`. `fixed` are further arguments of `matmul`."""
+    side = benchmark_size(quick, 32, largest, h100_seconds, power=3)
     left, right = host_noise(2, side, side) - np.float32(0.5)
     a, b = tensor(left), tensor(right)
     return lesson_sweep(

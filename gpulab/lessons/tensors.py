@@ -104,5 +104,8 @@ def pipeline_cache(quick: bool) -> Sweep:
             clear_cache()
         kernel(x, y, n=n, factor=2.0, threads=folded(n))
 
-    space = {"n": [10**power for power in range(2, 4 if quick else 9)], "cache": ["warm", "cold"]}
+    space = {
+        "n": [10**power for power in range(2, 9) if 10**power <= x.size],
+        "cache": ["warm", "cold"],
+    }
     return checked_on_device(launch, space, lambda n, cache: 2 * x[:n], x.shape, "y = 2x", quick)

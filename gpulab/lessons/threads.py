@@ -127,7 +127,7 @@ def plot_broadcast(rows: int = 3, cols: int = 5, row: int = 1, col: int = 3) -> 
 
 def workgroup_shape(quick: bool) -> Sweep:
     """An image filter, with workgroups that are wide and workgroups that are tall."""
-    x = square_noise(quick)
+    x = square_noise(quick, h100_seconds=0.091)
     side = x.shape[0]
     offsets = arange(side) / side - 0.5
     squares = offsets * offsets

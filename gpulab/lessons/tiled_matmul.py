@@ -84,23 +84,23 @@ def plot_two_jobs(tile: int = 4) -> Figure:
 
 def matmul_rungs(quick: bool) -> Sweep:
     """Every rung of the ladder, with its default settings."""
-    return matmul_sweep(24 if quick else 4096, {"kernel": [*RUNGS][: 3 if quick else None]})
+    return matmul_sweep(quick, 4096, 0.27, {"kernel": [*RUNGS][: 3 if quick else None]})
 
 
 def matmul_workgroups(quick: bool) -> Sweep:
     """The first two rungs, by workgroup size."""
     sizes = [(4, 4)] if quick else [(2, 2), (4, 4), (8, 8), (16, 16), (32, 8), (32, 32)]
     space: dict[str, list] = {"workgroup_size": sizes, "kernel": ["naive", "coalesced"]}
-    return matmul_sweep(24 if quick else 2048, space)
+    return matmul_sweep(quick, 2048, 0.1, space)
 
 
 def matmul_tiles(quick: bool) -> Sweep:
     """The tiled rung, by tile size. No device has the threads for the last."""
     tiles = [8] if quick else [2, 4, 8, 16, 32, 64]
-    return matmul_sweep(24 if quick else 2048, {"tile": tiles}, kernel="tiled")
+    return matmul_sweep(quick, 2048, 0.11, {"tile": tiles}, kernel="tiled")
 
 
 def matmul_padding(quick: bool) -> Sweep:
     """The tiled rung with a transposed operand, which is where padding matters."""
     space = {"tile": [8] if quick else [8, 16, 32], "padding": [0, 1]}
-    return matmul_sweep(24 if quick else 2048, space, kernel="tiled", transpose_b=True)
+    return matmul_sweep(quick, 2048, 0.0071, space, kernel="tiled", transpose_b=True)

@@ -21,6 +21,7 @@ from gpulab.lessons.shared_sweeps import (
 )
 from gpulab.ops.checks import whole_number
 from gpulab.ops.formula import Formula
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.space import Space
 from gpulab.perf.sweep import Sweep
 
@@ -102,7 +103,7 @@ def _headline(losses: list[float]) -> str:
 def feed_forward(quick: bool) -> Sweep:
     """The half of a transformer block that follows attention, forward and backward."""
     space: Space = {"matmul": ["coalesced", "tiled", "fastest"], "fused": [False, True]}
-    width = 8 if quick else 512
+    width = benchmark_size(quick, 8, 512, h100_seconds=0.22, power=3)
     tokens = 32 * width
     description = f"Feed-forward layer, {tokens:,} tokens of width {width}"
     return checked_then_timed(_feed_forward, space, 8, width, description)

@@ -12,6 +12,7 @@ from gpulab.core.tensor import Tensor
 from gpulab.display.diagram import arrow, bare_ticks, canvas, cells, grid, set_title, tint, write
 from gpulab.display.style import Colour
 from gpulab.lessons.shared_sweeps import checked_on_device
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.sweep import Sweep
 from gpulab.runtime.kernel import builtin
 
@@ -56,7 +57,8 @@ def draw_warps(ax: Axes, workgroup_size: int) -> None:
 
 def workgroup_size(quick: bool) -> Sweep:
     """The Mandelbrot set, with warps that are nearly empty and warps that are full."""
-    rows, cols, steps = (24, 32, 8) if quick else (6144, 8192, 64)
+    rows = benchmark_size(quick, 24, 6144, h100_seconds=0.032, power=2)
+    cols, steps = rows * 4 // 3, 8 if quick else 64
 
     def paint(y: Tensor, workgroup_size: int) -> None:
         kernel = builtin("lessons/mandelbrot", workgroup_size=workgroup_size)

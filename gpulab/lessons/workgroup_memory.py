@@ -23,6 +23,7 @@ from gpulab.display.diagram import (
 )
 from gpulab.display.style import Colour
 from gpulab.lessons.shared_sweeps import CHECKED_ROWS, host_noise, lesson_sweep
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.sweep import Sweep
 from gpulab.runtime.kernel import builtin
 
@@ -99,7 +100,7 @@ def stencil_kernels(quick: bool) -> Sweep:
 
 
 def _stencils(quick: bool, space: dict[str, list]) -> Sweep:
-    side = 40 if quick else 8192
+    side = benchmark_size(quick, 32, 8192, h100_seconds=0.0083, power=2)
     image = host_noise(side, side)
     x, y = tensor(image), empty((side, side))
 

@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 from gpulab.core.creation import empty, randn
 from gpulab.display.style import SERIES, Colour, Plot, literal, styled
 from gpulab.display.units import format_rate, rate_unit
+from gpulab.drivers.budgets import MIB
 from gpulab.errors import ArgumentError, DeviceError
+from gpulab.perf.sizing import fitting_size
 from gpulab.perf.timing import Timing, bench, describe_device, require_seconds
 from gpulab.runtime.device import device
 from gpulab.runtime.kernel import builtin
-from gpulab.runtime.memory import MIB
 
 __all__ = ["Roofline", "measure_roofline"]
 
@@ -94,7 +95,7 @@ def measure_roofline(*, seconds: float = 0.25) -> Roofline:
 def _bandwidth(seconds: float) -> float:
     """The buffers are several times the size of a GPU's cache."""
     current = device()
-    nbytes = (16 if current.is_software else 512) * MIB
+    nbytes = fitting_size([16, 128, 512], h100_seconds=0.00035) * MIB
     nbytes = min(nbytes, current.limits["max-storage-buffer-binding-size"] // MIB * MIB)
     count = nbytes // 4
     x, y = randn(count, seed=0), empty(count)  # Some GPUs compress constant data.
@@ -105,7 +106,7 @@ def _bandwidth(seconds: float) -> float:
 
 
 def _flops(seconds: float) -> float:
-    threads = _WORKGROUP * (64 if device().is_software else 4096)
+    threads = _WORKGROUP * fitting_size([64, 4096], h100_seconds=0.00014)
     kernel, y = builtin("roofline/fma", chains=_CHAINS, steps=_STEPS), empty(threads)
 
     def time(turns: int, seconds: float) -> float:

@@ -20,7 +20,7 @@ def test_the_command_prints_saves_and_draws(tmp_path, capsys):
     assert main(["bench", "memory", "host", "--quick", "--peers=numpy", "--json", str(path)]) == 0
     report, printed = json.loads(path.read_text()), capsys.readouterr().out
     assert (report["version"], report["device"]["name"]) == (1, gl.device().name)
-    assert len(report["rows"]) == len(list(cases.memory(True))) + 2
+    assert len(report["rows"]) == len(list(cases.memory(True))) + 4
     for row in report["rows"]:
         assert row["name"] in printed
         assert row["seconds"] > 0 and row["peers"]

@@ -3,7 +3,7 @@ import pytest
 from perf_kit import words
 
 import gpulab as gl
-from gpulab.perf import roofline
+from gpulab.perf import roofline, sizing
 from gpulab.perf.roofline import Roofline, measure_roofline
 from gpulab.perf.timing import Timing
 from gpulab.runtime.kernel import builtin
@@ -13,13 +13,14 @@ from gpulab.runtime.kernel import builtin
 def one_second(monkeypatch, lower_limit):
     """Every kernel takes a second, and the buffers are small."""
     lower_limit("max-storage-buffer-binding-size", 4 << 20)
+    monkeypatch.setattr(sizing, "device_speed", lambda: 1e-4)
     timing = Timing(1.0, 1.0, 1.0, "gpu", "Card", False, 1, 1, 0.0)
     monkeypatch.setattr(roofline, "bench", lambda fn, seconds: (fn(), timing)[1])
 
 
 def test_the_rates_count_the_work_that_the_kernels_do(one_second):
     roof = measure_roofline()
-    threads = 256 * (64 if gl.device().is_software else 4096)
+    threads = 256 * 64
     assert roof.bandwidth == 2 * (4 << 20)
     assert roof.flops == threads * 8 * 16 * 32 * 2  # Turns, steps, values, and two for an FMA.
     assert ("software adapter" in repr(roof)) == gl.device().is_software

@@ -16,7 +16,7 @@ for tile, thread_tile in [(16, 1), (16, 8), (32, 2), (64, 1), (64, 4), (128, 1),
     assert view.counts.shared_loads == 2 * multiply_adds // thread_tile
     assert set(view.images) == {"picture", "picture 2", "result", "timing", "recorded"}
 
-if gl.device().is_software:  # A GPU's matrices are too large for the checker.
+if side == 128:  # The larger matrices are too large for the checker.
     tuned = gl.check(lambda: a @ b).launches[0].source.text
     named = gl.check(lambda: gl.matmul(a, b, kernel="pipelined", **best)).launches[0].source.text
     assert tuned == named
