@@ -11,19 +11,21 @@ import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-import wgpu
 from jupyter_core.paths import jupyter_path
+from wgpu.backends import wgpu_native
 
-from gpulab.core.creation import tensor
-from gpulab.core.functions import matmul
+from gpulab.commands.self_test import TRIALS, failure
 from gpulab.drivers import lavapipe
-from gpulab.drivers.adapters import Adapter, install_advice, list_adapters
-from gpulab.errors import DeviceError, Error
+from gpulab.drivers.adapters import Adapter, list_adapters
+from gpulab.drivers.advice import install_advice, unreached_gpu
+from gpulab.errors import DeviceError
 from gpulab.paths import cache_dir
+from gpulab.perf.clock import tick_seconds
+from gpulab.perf.sizing import device_speed
 from gpulab.runtime.device import Device, device
 
 PACKAGES = ["gpulab", "wgpu", "numpy", "jupyterlab", "ipywidgets"]
+SETTINGS = ("GPULAB_", "VK_", "WGPU_")  # How the variables that matter here begin.
 MODULE_OF_EXTRA = {"cuda": "cupy", "opencl": "pyopencl", "gpt2": "safetensors"}
 
 
@@ -41,31 +43,43 @@ def run(args: argparse.Namespace) -> int:
             warnings.simplefilter("always", RuntimeWarning)
             current = device()
     except DeviceError as error:
-        _section("No device", [str(error), unreached_gpu() or ""])
+        advice = unreached_gpu() or ""
+        _section("No device", [str(error), "" if advice in str(error) else advice])
         return 1
     _section("In use", [repr(current)])
     _section("Warning", [str(warning.message) for warning in caught])
-    _section("Advice", _advice(current))
-    if failure := _self_test(current):
-        _section("Self-test FAILED", [failure, "Update the driver, or try another GPULAB_DEVICE."])
+    warned = " ".join(str(warning.message) for warning in caught)
+    _section("Advice", (advice for advice in _advice(current) if advice not in warned))
+    if not _self_test(current):
+        print("Self-test FAILED. Update the driver, or try another GPULAB_DEVICE.")
+        print("If you report this, include everything above.")
         return 1
-    print("Self-test passed: matrix products and sums agree with NumPy.")
+    _section("Measured", _measurements(current))
+    print("Self-test passed: every result agrees with NumPy.")
     return 0
 
 
-def unreached_gpu(dev: Path = Path("/dev")) -> str | None:
-    """Advice for when Linux has a GPU's device file but wgpu has no adapter for it."""
-    if (dev / "nvidiactl").exists():
-        return (
-            "There is an NVIDIA GPU, but its Vulkan driver was not found. Install the driver's "
-            "graphics part, not only its compute part, and the Vulkan loader. In a container, "
-            "set NVIDIA_DRIVER_CAPABILITIES=all."
-        )
-    for node in dev.glob("dri/renderD*"):
-        if not os.access(node, os.R_OK | os.W_OK):
-            return f"You may not use {node}. Run `sudo usermod -aG render $USER` and log in again."
-        return f"There is a GPU at {node}, but no Vulkan driver for it. {install_advice()}"
-    return None
+def _self_test(current: Device) -> bool:
+    """Print each trial's name before it runs, so that a crash or a hang shows its cause."""
+    print("Self-test")
+    passed = True
+    for name, trial in TRIALS.items():
+        print(f"  {name:<28}", end="", flush=True)
+        if trial.feature and trial.feature not in current.features:
+            print(f"not run: no {trial.feature}")
+        elif reason := failure(trial):
+            print(f"FAILED: {reason}")
+            passed = False
+        else:
+            print("ok")
+    print()
+    return passed
+
+
+def _measurements(current: Device) -> list[str]:
+    tick = tick_seconds(current)
+    clock = f"timestamps, {tick * 1e9:.3g} ns a tick" if tick else "none, so the host's is used"
+    return [f"{'Speed':<23}{device_speed():.2g} of an H100's", f"{'GPU clock':<23}{clock}"]
 
 
 def _section(title: str, paragraphs: Iterable[str]) -> None:
@@ -85,14 +99,18 @@ def _installation() -> dict[str, str]:
         "System": platform.platform(),
         "Python": f"{platform.python_version()} at {sys.executable}",
         "Packages": ", ".join(versions),
+        "wgpu-native": wgpu_native.__version__,
         "Optional extras": ", ".join(extras) or "none",
         "Cache": str(cache_dir()),
-    } | {name: value for name, value in os.environ.items() if name.startswith(("GPULAB_", "VK_"))}
+    } | {name: value for name, value in os.environ.items() if name.startswith(SETTINGS)}
 
 
 def _summary(adapter: Adapter) -> str:
-    kind = "software" if adapter.is_software else "GPU"
-    return f"{adapter}: {kind}" + (", cuts long loops short" if adapter.cuts_loops_short else "")
+    info = adapter.handle.info
+    facts = ["software" if adapter.is_software else info["adapter_type"]]
+    facts += [f"ID {info['vendor_id']:04x}:{info['device_id']:04x}", adapter.driver]
+    facts += ["cuts long loops short"] if adapter.cuts_loops_short else []
+    return f"{adapter}: {', '.join(filter(None, facts))}"
 
 
 def _advice(current: Device) -> Iterator[str]:
@@ -106,18 +124,3 @@ def _advice(current: Device) -> Iterator[str]:
         yield f"OpenGL has fewer features than Vulkan. {install_advice()}"
     if not any(Path(folder).exists() for folder in jupyter_path("labextensions", "gpulab-wgsl")):
         yield "WGSL cells will not be highlighted. Install gpulab where JupyterLab is installed."
-
-
-def _self_test(current: Device) -> str | None:
-    """What went wrong, if anything. Small whole numbers make every result exact."""
-    rng = np.random.default_rng(0)
-    a, b = rng.integers(-3, 4, (67, 129)), rng.integers(-3, 4, (129, 45))
-    for dtype in ["float32", "float16"] if "shader-f16" in current.features else ["float32"]:
-        try:
-            product = matmul(tensor(a, dtype), tensor(b, dtype))
-            values, sums = product.numpy(), product.astype("float32").sum(axis=1).numpy()
-        except (Error, wgpu.GPUError) as error:
-            return str(error)
-        if not (np.array_equal(values, a @ b) and np.array_equal(sums, (a @ b).sum(axis=1))):
-            return f"A {dtype} matrix product, or the sum of its rows, differs from NumPy's."
-    return None

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import gpulab as gl
 from gpulab import cli
 from gpulab.commands import doctor
 from gpulab.commands import lab as command
@@ -16,6 +18,7 @@ from gpulab.course.workspace import Workspace
 from gpulab.drivers.adapters import list_adapters
 from gpulab.errors import DeviceError
 from gpulab.paths import NOTEBOOKS
+from gpulab.runtime.encoder import Encoder
 
 COURSE = ["00_welcome.ipynb", "01_grid.ipynb", "10_grid_again.ipynb", "data/é t.txt"]
 
@@ -189,11 +192,22 @@ def test_the_doctor_lists_every_adapter_and_passes(capsys):
     assert "Workgroup memory" in report and "Self-test passed" in report
 
 
-def test_the_doctor_fails_on_a_wrong_result(monkeypatch, capsys):
-    matmul = doctor.matmul
-    monkeypatch.setattr(doctor, "matmul", lambda a, b: matmul(a, b) * 1.01)
+def test_the_doctor_names_each_part_that_gives_a_wrong_result(monkeypatch, capsys):
+    """The fault is a folded grid whose later rows never run."""
+    dispatch = Encoder.dispatch
+
+    def first_row_only(encoder, pipeline, ranges, uniforms, grid):
+        dispatch(encoder, pipeline, ranges, uniforms, (grid[0], 1, 1) if grid[0] > 999 else grid)
+
+    gl.release_memory()  # Or an earlier run may have left the right values in the pool.
+    monkeypatch.setattr(Encoder, "dispatch", first_row_only)
     assert cli.main(["doctor"]) == 1
-    assert "Self-test FAILED" in capsys.readouterr().out
+    report = capsys.readouterr().out
+    assert re.findall(r"  (\w[\w ,]*?) +FAILED", report) == [
+        "a folded grid, by element",
+        "a folded grid, by row",
+    ]
+    assert "Self-test FAILED" in report and re.search(r"convolution +ok", report)
 
 
 def test_the_doctor_says_why_there_is_no_device(monkeypatch, capsys):
@@ -203,14 +217,3 @@ def test_the_doctor_says_why_there_is_no_device(monkeypatch, capsys):
     monkeypatch.setattr(doctor, "device", no_device)
     assert cli.main(["doctor"]) == 1
     assert "the reason" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize(
-    ("node", "expected"),
-    [("nvidiactl", "NVIDIA_DRIVER_CAPABILITIES"), ("dri/renderD128", "Vulkan")],
-)
-def test_the_doctor_notices_a_gpu_that_has_no_adapter(tmp_path, node, expected):
-    assert doctor.unreached_gpu(tmp_path) is None
-    (tmp_path / "dri").mkdir()
-    (tmp_path / node).touch()
-    assert expected in doctor.unreached_gpu(tmp_path)
