@@ -11,6 +11,8 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
 from gpulab import nn
+from gpulab.core import habits as _habits
+from gpulab.core import spellings as _spellings
 from gpulab.core.autograd import no_grad
 from gpulab.core.creation import arange, empty, full, ones, randn, tensor, to_numpy, zeros
 from gpulab.core.custom_function import Function
@@ -22,6 +24,7 @@ from gpulab.core.functions import (
     add_rms_norm,
     argmax,
     avg_pool2d,
+    clip,
     concatenate,
     conv2d,
     cos,
@@ -45,7 +48,9 @@ from gpulab.core.functions import (
     pow,
     relu,
     rms_norm,
+    rsqrt,
     sigmoid,
+    silu,
     sin,
     softmax,
     sqrt,
@@ -56,6 +61,8 @@ from gpulab.core.functions import (
 )
 from gpulab.core.gradcheck import gradcheck
 from gpulab.core.randomness import seed
+from gpulab.core.saving import load, save
+from gpulab.core.shaping import empty_like, split, stack, zeros_like
 from gpulab.core.tensor import Tensor, backward
 from gpulab.errors import Error, LimitError, ShaderError
 from gpulab.released import OldPaths as _OldPaths
@@ -108,6 +115,7 @@ __all__ = [
     "capture",
     "check",
     "clear_cache",
+    "clip",
     "concatenate",
     "conv2d",
     "cos",
@@ -116,6 +124,7 @@ __all__ = [
     "devices",
     "div",
     "empty",
+    "empty_like",
     "equal",
     "exp",
     "explore",
@@ -123,6 +132,7 @@ __all__ = [
     "gelu",
     "gradcheck",
     "layer_norm",
+    "load",
     "load_sweep",
     "log",
     "log_softmax",
@@ -145,11 +155,16 @@ __all__ = [
     "release_memory",
     "relu",
     "rms_norm",
+    "rsqrt",
+    "save",
     "seed",
     "sigmoid",
+    "silu",
     "sin",
     "softmax",
+    "split",
     "sqrt",
+    "stack",
     "sub",
     "sum",
     "sweep",
@@ -160,6 +175,7 @@ __all__ = [
     "use_device",
     "where",
     "zeros",
+    "zeros_like",
 ]  # fmt: skip
 
 
@@ -167,7 +183,7 @@ def __getattr__(name: str) -> Any:
     if name in ("course", "ports"):
         return _import_module(f"gpulab.{name}")
     if name not in _TOOLS:
-        raise AttributeError(f"gpulab has no attribute {name!r}")
+        _habits.refuse_name("gpulab", name, _spellings.PACKAGE)
     return getattr(_import_module(f"gpulab.{_TOOLS[name]}"), name)
 
 

@@ -20,6 +20,14 @@ class OutOfRangeError(Error, IndexError, ValueError):
     """An index or an axis that the tensor does not have."""
 
 
+class UnknownNameError(Error, AttributeError):
+    """A name that NumPy or PyTorch has, but that is spelt differently here, or is missing."""
+
+
+class ReadError(ArgumentError, OSError):
+    """A file cannot be read."""
+
+
 class WriteError(ArgumentError, OSError):
     """A file cannot be written. Whatever was there before is untouched."""
 

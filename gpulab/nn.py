@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gpulab.caller import warn
-from gpulab.core import functions
+from gpulab.core import functions, spellings
 from gpulab.core.autograd import leaves, no_grad
 from gpulab.core.creation import ones, randn, tensor, zeros
 from gpulab.core.functions import Sides
+from gpulab.core.habits import explains_arguments, refuse_name
 from gpulab.core.live import live
 from gpulab.core.randomness import generator
 from gpulab.core.state import State, checked_state, copied, overwrite, require_same_names
@@ -34,6 +35,11 @@ class Module:
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         return self.forward(*inputs, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in spellings.MODULE and not hasattr(type(self), name):
+            refuse_name(type(self).__name__, name, spellings.MODULE)
+        return super().__getattribute__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         replaces_parameter = _is_parameter(vars(self).get(name))
@@ -74,6 +80,7 @@ class Module:
             require_same_names(missing, state.keys() - own, "Pass strict=False to load the rest.")
         overwrite(targets, state)
 
+    @explains_arguments
     def zero_grad(self) -> None:
         """Forget the parameters' gradients."""
         for parameter in self.parameters():
@@ -110,6 +117,7 @@ def _uniform(shape: tuple[int, ...], fan_in: int, device: str) -> Tensor:
 class Linear(Module):
     """x @ weight.T + bias."""
 
+    @explains_arguments
     def __init__(
         self, in_features: int, out_features: int, bias: bool = True, device: str = "gpu"
     ) -> None:
@@ -125,6 +133,7 @@ class Linear(Module):
 class Embedding(Module):
     """A table with one learned row for each index."""
 
+    @explains_arguments
     def __init__(self, num_embeddings: int, embedding_dim: int, *, device: str = "gpu") -> None:
         self.weight = randn((num_embeddings, embedding_dim), device=device, requires_grad=True)
 
@@ -136,6 +145,7 @@ class Embedding(Module):
 class Conv2d(Module):
     """`gl.conv2d` with learned filters."""
 
+    @explains_arguments
     def __init__(
         self,
         in_channels: int,
@@ -165,6 +175,7 @@ class Conv2d(Module):
 class RMSNorm(Module):
     """`gl.rms_norm` with a learned weight."""
 
+    @explains_arguments
     def __init__(
         self, normalized_shape: Any, eps: float | None = None, *, device: str = "gpu"
     ) -> None:
@@ -179,6 +190,7 @@ class RMSNorm(Module):
 class LayerNorm(Module):
     """`gl.layer_norm` with a learned weight and bias."""
 
+    @explains_arguments
     def __init__(
         self, normalized_shape: Any, eps: float = 1e-5, *, bias: bool = True, device: str = "gpu"
     ) -> None:
@@ -204,10 +216,14 @@ class _Optimizer:
         if len(set(self.params)) < len(self.params):
             warn("A parameter is in this list twice, so each step will update it twice.")
 
+    @explains_arguments
     def zero_grad(self) -> None:
         """Forget the parameters' gradients, which `backward` would otherwise add to."""
         for parameter in self.params:
             parameter.grad = None
+
+    def __getattr__(self, name: str) -> Any:
+        refuse_name(type(self).__name__, name, spellings.OPTIMIZER)
 
     def step(self) -> None:
         """Update, in place, each parameter that has a gradient."""
@@ -278,6 +294,7 @@ class SGD(_Optimizer):
 
     _SETTINGS = ("lr", "momentum", "weight_decay")
 
+    @explains_arguments
     def __init__(
         self,
         params: Iterable[Tensor],
@@ -316,6 +333,7 @@ class AdamW(_Optimizer):
 
     _SETTINGS = ("lr", "eps", "weight_decay")
 
+    @explains_arguments
     def __init__(
         self,
         params: Iterable[Tensor],
@@ -358,3 +376,7 @@ class AdamW(_Optimizer):
     def _set_state(self, state: State) -> None:
         self.betas = state["beta1"], state["beta2"]
         self._steps = [state[f"state.{index}.step"] for index in range(len(self.params))]
+
+
+def __getattr__(name: str) -> Any:
+    refuse_name("gpulab.nn", name, spellings.NN)

@@ -8,7 +8,10 @@ from gpulab.checker.findings import Finding
 from gpulab.checker.record import LaunchRecord, Printed, counts_by_line, work_by_line
 from gpulab.checker.traffic import Counts
 from gpulab.checker.work import LineWork, Work
+from gpulab.display import html
+from gpulab.display.colours import Colour
 from gpulab.wgsl.template import Origin
+from gpulab.words import counted
 
 
 @dataclass(eq=False)
@@ -18,11 +21,12 @@ class Report:
     result: Any
     findings: list[Finding]
     launches: list[LaunchRecord]
+    unchecked: int = 0  # Launches that other threads sent to the GPU meanwhile.
 
     @property
     def ok(self) -> bool:
-        """Whether nothing was found."""
-        return not self.findings
+        """Whether nothing was found, and no launch went unchecked."""
+        return not self.findings and not self.unchecked
 
     @property
     def counts(self) -> Counts:
@@ -50,7 +54,13 @@ class Report:
         return [row for launch in self.launches for row in launch.printed]
 
     def __repr__(self) -> str:
-        return display.as_text(self.findings, self.launches)
+        return f"{self._caveat()}\n{display.as_text(self.findings, self.launches)}".lstrip("\n")
 
     def _repr_html_(self) -> str:
-        return display.as_html(self.findings, self.launches)
+        caveat = html.notice(Colour.ORANGE, self._caveat()) if self.unchecked else ""
+        return f"{caveat}{display.as_html(self.findings, self.launches)}"
+
+    def _caveat(self) -> str:
+        launches = counted(self.unchecked, "launch", "launches")
+        way_out = "Only the thread that calls gl.check is checked, so launch from that one."
+        return f"Not checked: {launches} on other threads. {way_out}" if self.unchecked else ""

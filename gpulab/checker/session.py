@@ -14,6 +14,7 @@ from gpulab.checker.record import LaunchRecord
 from gpulab.checker.report import Report
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.runtime.commands import Dispatch
+from gpulab.runtime.execute import tally
 from gpulab.runtime.stream import intercept
 
 SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)
@@ -63,5 +64,6 @@ def check(
     def handle(launch: Dispatch) -> None:
         records.append(simulate(launch, options, findings, partly_written))
 
+    before = tally.launches
     result = intercept(fn, handle, Dispatch)
-    return Report(result, list(findings.values()), records)
+    return Report(result, list(findings.values()), records, unchecked=tally.launches - before)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpulab.core.autograd import no_grad
+from gpulab.core.masks import is_mask
 from gpulab.core.tensor import Tensor, apply
 from gpulab.errors import ArgumentTypeError, AutogradError
 from gpulab.ops.base import Op
@@ -53,7 +54,7 @@ class Function:
     @classmethod
     def apply(cls, *inputs: Any) -> Any:
         """Run `forward`, and record the call for autograd."""
-        return apply(UserOp(cls.__name__, cls.forward, cls.backward), *inputs)
+        return UserOp(cls.__name__, cls.forward, cls.backward).run(*inputs)
 
 
 class UserOp(Op):
@@ -64,13 +65,25 @@ class UserOp(Op):
     def __init__(self, name: str, forward: Any, backward: Any) -> None:
         self.name, self._forward, self._backward = name, forward, backward
 
+    def run(self, *inputs: Any) -> Any:
+        """`apply`, but masks stay masks on the way in and out. An array alone does not say."""
+        self._masks_in = list(map(is_mask, inputs))
+        result = apply(self, *inputs)
+        for output, was_mask in zip(_as_tuple(result), self._masks_out, strict=True):
+            output._is_mask = was_mask
+        return result
+
     def forward(self, *inputs: Any) -> Any:
         self._context = context = Context(self.needs_grad or (False,) * len(inputs))
         self._inputs = [(x.shape, x.device) if isinstance(x, Array) else None for x in inputs]
-        tensors = [Tensor(x) if isinstance(x, Array) else x for x in inputs]
+        tensors = [
+            Tensor(x, is_mask=flag) if isinstance(x, Array) else x
+            for x, flag in zip(inputs, self._masks_in, strict=True)
+        ]
         with no_grad():
             result = self._forward(context, *tensors)
         outputs = self._arrays("forward returned", _as_tuple(result), allow_none=False)
+        self._masks_out: list[bool] = list(map(is_mask, _as_tuple(result)))
         self._outputs = [(output.shape, output.dtype, output.device) for output in outputs]
         self.save(*self._arrays("forward saved", context.saved_tensors))
         return tuple(outputs) if isinstance(result, tuple | list) else outputs[0]

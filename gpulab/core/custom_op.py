@@ -1,24 +1,30 @@
 """`CustomOp`: one WGSL kernel with a gradient."""
 
+import copy
 import difflib
+import itertools
 import math
-import warnings
+import numbers
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
+from gpulab.caller import warn
 from gpulab.core.custom_function import Context, UserOp
-from gpulab.core.tensor import Tensor, apply, checked
+from gpulab.core.habits import asked_dtype
+from gpulab.core.tensor import Tensor, checked
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.ops.base import on_cpu
 from gpulab.ops.checks import as_shape
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
-from gpulab.runtime.dtypes import as_dtype
+from gpulab.runtime.device import Device
 from gpulab.runtime.kernel import Kernel
 from gpulab.wgsl import template
 from gpulab.wgsl.declarations import override_names
+from gpulab.wgsl.grid_parts import in_parts
 from gpulab.wgsl.scalars import WGSL_NAMES
 
 
@@ -36,7 +42,8 @@ class CustomOp:
         y = Cube()(x)
 
     In the source, `scalar` is the inputs' type. Constructor keywords fill the template and the
-    uniform fields of the same name, and become attributes. Override any method below.
+    uniform fields of the same name, and become attributes. A number that changes from call to
+    call is a keyword of the call, as in `op(x, position=7)`. Override any method below.
     """
 
     source: str
@@ -84,16 +91,36 @@ class CustomOp:
             f'{self.name} has no NumPy reference(), so it cannot run on the CPU. Use .to("gpu").'
         )
 
-    def __call__(self, *inputs: Tensor) -> Any:
+    def __call__(self, *inputs: Tensor, **keywords: Any) -> Any:
+        if any(isinstance(x, numbers.Number) for x in inputs):
+            raise ArgumentTypeError(
+                f"{self.name} takes tensors by position. A number goes by the name of its uniform "
+                "field, as in op(x, position=7)."
+            )
         if len(inputs) != self.num_inputs or not inputs:
             raise ArgumentTypeError(
                 f"{self.name} takes {self.num_inputs} inputs, but got {len(inputs)}."
             )
-        op = UserOp(self.name, partial(_forward, self), partial(_backward, self))
-        return apply(op, *(checked(self.name, x) for x in inputs))
+        call = _with_keywords(self, keywords) if keywords else self
+        op = UserOp(self.name, partial(_forward, call), partial(_backward, call))
+        return op.run(*(checked(self.name, x) for x in inputs))
 
 
 # The rest are not methods, so that a subclass is free to use any private name.
+
+
+def _with_keywords(op: CustomOp, keywords: dict[str, Any]) -> CustomOp:
+    """A copy of the op for one call, so that `backward` sees this call's numbers and no later."""
+    for key, value in keywords.items():
+        if hasattr(CustomOp, key) or key == "source" or isinstance(value, Tensor):
+            raise ArgumentTypeError(
+                f"{op.name} cannot take {key}= in a call. Its keywords are numbers for "
+                "uniform fields, and its tensors go by position."
+            )
+    call = copy.copy(op)
+    vars(call).update(keywords)
+    call._given_keywords = op._given_keywords.union(keywords)
+    return call
 
 
 def _forward(op: CustomOp, context: Context, *inputs: Tensor) -> Any:
@@ -124,7 +151,7 @@ def _empty_outputs(op: CustomOp, inputs: tuple[Tensor, ...]) -> list[Array]:
     if not shapes or len(shapes) != len(dtypes):
         raise ArgumentError(f"{op.name} gives {len(shapes)} shapes but {len(dtypes)} types.")
     return [
-        inputs[0]._array.new(as_shape(op.name, shape), as_dtype(dtype))
+        inputs[0]._array.new(as_shape(op.name, shape), asked_dtype(dtype))
         for shape, dtype in zip(shapes, dtypes, strict=True)
     ]
 
@@ -155,9 +182,27 @@ def _launch(op: CustomOp, inputs: tuple[Tensor, ...], outputs: list[Array]) -> N
     if answer := getattr(op.source, "kernel", None):
         kernel, grid = answer.for_op(op.name, {"n": outputs[0].size} | uniforms)
         workgroups = grid if workgroups is None else workgroups
+    launch: Callable[..., Any] = kernel
     if workgroups is None:
         workgroups = _covering(outputs[0].shape, interface.workgroup_size)
-    kernel(*inputs, *outputs, **uniforms, workgroups=workgroups)
+        limit = outputs[0].gpu.limits["max-compute-workgroups-per-dimension"]
+        if max(workgroups) > limit:
+            launch = partial(_launch_in_parts, _in_parts(kernel, outputs[0].gpu), limit)
+    launch(*inputs, *outputs, **uniforms, workgroups=workgroups)
+
+
+def _launch_in_parts(kernel: Kernel, limit: int, /, *tensors: Any, **keywords: Any) -> None:
+    """A grid that is past the limit along some axis, as several launches."""
+    whole = (*keywords.pop("workgroups"), 1, 1)[:3]
+    for first in itertools.product(*(range(0, count, limit) for count in whole)):
+        part = tuple(min(limit, count - start) for count, start in zip(whole, first, strict=True))
+        kernel(*tensors, **keywords, gpulab_first=first, gpulab_whole=whole, workgroups=part)
+
+
+@lru_cache(maxsize=64)
+def _in_parts(kernel: Kernel, device: Device) -> Kernel:
+    source = in_parts(kernel.source, kernel.compile(device).interface)
+    return _kernel(kernel.name, source, kernel.entry_point, **kernel._constants)
 
 
 def _warn_of_misspelling(op: CustomOp, known: frozenset[str], computed: dict[str, Any]) -> None:
@@ -165,8 +210,7 @@ def _warn_of_misspelling(op: CustomOp, known: frozenset[str], computed: dict[str
     for keyword in op._given_keywords - known:
         defaulted = known.difference(vars(op), computed)
         if not hasattr(type(op), keyword) and (meant := _closest(keyword, defaulted)):
-            problem = f"{op.name}'s kernel has no {keyword}. Did you mean {meant}=?"
-            warnings.warn(problem, stacklevel=7)  # The line that called the op.
+            warn(f"{op.name}'s kernel has no {keyword}. Did you mean {meant}=?")
 
 
 @lru_cache(maxsize=256)  # Every launch asks.

@@ -1,8 +1,12 @@
 """The operations as users call them. Each hands its op from gpulab/ops to autograd."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gpulab.caller import warn
+from gpulab.core import masks
+from gpulab.core.habits import explains_arguments
 from gpulab.core.tensor import Axis, Tensor, apply, binary, checked, mask, operand
 from gpulab.errors import ArgumentError
 from gpulab.ops.conv import Conv2d
@@ -13,7 +17,6 @@ from gpulab.ops.limits import WORKGROUP_SIZE
 from gpulab.ops.matmul import Matmul
 from gpulab.ops.norm import Norm
 from gpulab.ops.pool import Pool2d
-from gpulab.ops.reduce import Reduce
 from gpulab.ops.softmax import Softmax
 
 Sides = int | tuple[int, int]
@@ -22,7 +25,7 @@ Sides = int | tuple[int, int]
 def _named(function: Callable[..., Tensor], name: str, doc: str) -> Callable[..., Tensor]:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = doc
-    return function
+    return explains_arguments(function)
 
 
 def _unary(name: str, doc: str) -> Callable[..., Tensor]:
@@ -44,7 +47,7 @@ def _reduction(name: str, doc: str) -> Callable[..., Tensor]:
     def function(
         x: Tensor, axis: Axis = None, keepdims: bool = False, *, workgroup_size: int | None = None
     ) -> Tensor:
-        return apply(Reduce(name, axis, keepdims, workgroup_size), checked(name, x))
+        return checked(name, x)._reduce(name, axis, keepdims, {}, workgroup_size)
 
     return _named(function, name, f"{doc} `axis` is one axis, several, or None for all.")
 
@@ -63,12 +66,14 @@ neg = _unary("neg", "Each element with its sign changed.")
 exp = _unary("exp", "e to the power of each element.")
 log = _unary("log", "The natural logarithm of each element.")
 sqrt = _unary("sqrt", "The square root of each element.")
+rsqrt = _unary("rsqrt", "1 / sqrt(x) for each element.")
 abs = _unary("abs", "The absolute value of each element.")
 sin = _unary("sin", "The sine of each element, in radians.")
 cos = _unary("cos", "The cosine of each element, in radians.")
 tanh = _unary("tanh", "The hyperbolic tangent of each element.")
 relu = _unary("relu", "Each element, or 0 if it is negative.")
 sigmoid = _unary("sigmoid", "1 / (1 + exp(-x)) for each element.")
+silu = _unary("silu", "x * sigmoid(x) for each element.")
 
 add = _binary("add", "a + b.")
 sub = _binary("sub", "a - b.")
@@ -84,6 +89,7 @@ max = _reduction("max", "The largest value. Ties share its gradient.")
 min = _reduction("min", "The smallest value. Ties share its gradient.")
 
 
+@explains_arguments
 def gelu(x: Tensor, approximate: str = "none", *, workgroup_size: int = WORKGROUP_SIZE) -> Tensor:
     """x times the chance that a normal value is below x. `approximate="tanh"` is GPT-2's form."""
     if approximate not in ("none", "tanh"):
@@ -92,28 +98,52 @@ def gelu(x: Tensor, approximate: str = "none", *, workgroup_size: int = WORKGROU
     return apply(Elementwise(name, workgroup_size), checked("gelu", x))
 
 
+@explains_arguments
 def argmax(x: Tensor, axis: int | None = None, keepdims: bool = False) -> Tensor:
     """Where the largest value first occurs along `axis`, or in the flattened tensor, as int32."""
     return checked("argmax", x).argmax(axis, keepdims)
 
 
+@explains_arguments
 def equal(a: Any, b: Any) -> Tensor:
     """A uint32 mask: 1 where a equals b, and 0 elsewhere."""
     _require_one_tensor("equal", a, b)
     return mask("equal", a, b)
 
 
+@explains_arguments
 def where(condition: Tensor, a: Any, b: Any) -> Tensor:
     """a where `condition` is not 0, and b elsewhere. Either may be a number."""
     if checked("where", condition).dtype != "uint32":
         condition = condition != 0
     a, b = operand("where", a), operand("where", b)
+    if masks.is_mask(a) or masks.is_mask(b):
+        if masks.is_logic("where", a, b):
+            return Tensor(apply(Elementwise("where"), a, b, condition)._array, is_mask=True)
+        a, b = masks.as_numbers(a, b)
     result = apply(Elementwise("where"), a, b, condition)
     # Two Python integers would give uint32, where a later subtraction could wrap round.
     is_signed = all(isinstance(x, int) and x < 2**31 for x in (a, b))
     return result.astype("int32") if is_signed else result
 
 
+@explains_arguments
+def clip(
+    x: Tensor, low: Any = None, high: Any = None, *, workgroup_size: int = WORKGROUP_SIZE
+) -> Tensor:
+    """Each element held between two bounds. A bound is a number, a tensor, or None for none."""
+    if low is None and high is None:
+        raise ArgumentError("clip needs a bound: low, high or both.")
+    if checked("clip", x).dtype.kind != "f" and (low is None or high is None):
+        # An infinite bound would turn whole numbers into floats.
+        name, bound = ("minimum", high) if low is None else ("maximum", low)
+        return binary(name, x, bound, workgroup_size)
+    low = -math.inf if low is None else operand("clip", low)
+    high = math.inf if high is None else operand("clip", high)
+    return apply(Elementwise("clip", workgroup_size), *masks.as_numbers(x, low, high))
+
+
+@explains_arguments
 def concatenate(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
     """The tensors joined along an axis that they already have."""
     parts = [checked("concatenate", x) for x in tensors]
@@ -124,16 +154,19 @@ def concatenate(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
     return joined
 
 
+@explains_arguments
 def softmax(x: Tensor, axis: int = -1, *, workgroup_size: int | None = None) -> Tensor:
     """exp(x), scaled to sum to 1 along `axis`. An element of -inf gets exactly 0."""
     return apply(Softmax(axis, workgroup_size, logarithm=False), checked("softmax", x))
 
 
+@explains_arguments
 def log_softmax(x: Tensor, axis: int = -1, *, workgroup_size: int | None = None) -> Tensor:
     """The logarithm of `softmax`, without its rounding to 0."""
     return apply(Softmax(axis, workgroup_size, logarithm=True), checked("log_softmax", x))
 
 
+@explains_arguments
 def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     """The mean of -log_softmax(logits) at each row's target class.
 
@@ -151,6 +184,7 @@ def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     return apply(CrossEntropy(), logits, targets)
 
 
+@explains_arguments
 def matmul(
     a: Tensor,
     b: Tensor,
@@ -180,6 +214,7 @@ def _norm(op: Norm, x: Tensor, residual: Tensor | None, weight: Tensor, bias: Te
     )
 
 
+@explains_arguments
 def rms_norm(
     x: Tensor, weight: Tensor, eps: float = 1e-6, *, workgroup_size: int | None = None
 ) -> Tensor:
@@ -188,6 +223,7 @@ def rms_norm(
     return _norm(op, x, None, weight, None)
 
 
+@explains_arguments
 def layer_norm(
     x: Tensor,
     weight: Tensor,
@@ -201,6 +237,7 @@ def layer_norm(
     return _norm(op, x, None, weight, bias)
 
 
+@explains_arguments
 def add_rms_norm(
     x: Tensor,
     residual: Tensor,
@@ -215,6 +252,7 @@ def add_rms_norm(
     return _norm(op, x, residual, weight, None)
 
 
+@explains_arguments
 def add_layer_norm(
     x: Tensor,
     residual: Tensor,
@@ -230,6 +268,7 @@ def add_layer_norm(
     return _norm(op, x, residual, weight, bias)
 
 
+@explains_arguments
 def conv2d(
     x: Tensor,
     weight: Tensor,
@@ -244,6 +283,7 @@ def conv2d(
     return apply(op, checked(op.name, x), checked(op.name, weight), _optional(op.name, bias))
 
 
+@explains_arguments
 def max_pool2d(
     x: Tensor,
     kernel_size: Sides,
@@ -252,10 +292,13 @@ def max_pool2d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """The largest value in each window of images (N, C, H, W). The stride defaults to its size."""
+    if ceil_mode and not isinstance(ceil_mode, bool):
+        warn("max_pool2d has no dilation: its fifth argument is ceil_mode. Give it by name.")
     op = Pool2d("max", kernel_size, stride, padding, ceil_mode, count_padding=False)
     return apply(op, checked(op.name, x))
 
 
+@explains_arguments
 def avg_pool2d(
     x: Tensor,
     kernel_size: Sides,

@@ -3,32 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from gpulab.core import autograd
+from gpulab.caller import is_calling_attribute, is_updating_variable
+from gpulab.core import autograd, buffers, habits, indexing, lost_writes, masks
 from gpulab.core.autograd import Edge, Node, recording
 from gpulab.core.live import live
 from gpulab.core.operators import Operators
 from gpulab.errors import ArgumentError, ArgumentTypeError, AutogradError
 from gpulab.ops.base import Op
-from gpulab.ops.checks import as_shape, broadcast_shapes
-from gpulab.ops.copy import Reshape, Transfer, Transpose
+from gpulab.ops.checks import as_shape, normal_axis
+from gpulab.ops.copy import Reshape, Slice, Transfer, Transpose
 from gpulab.ops.elementwise import Cast, Elementwise, cast, compare, full
-from gpulab.ops.index import ops_for, slice_for
 from gpulab.ops.matmul import Matmul
 from gpulab.ops.reduce import Reduce, argmax
 from gpulab.runtime.array import Array, Shape, common_device
 from gpulab.runtime.device import Device, resolve_device
-from gpulab.runtime.dtypes import as_dtype, host_array
-from gpulab.runtime.transfer import download, download_async, upload
-from gpulab.wgsl.scalars import FLOAT32, INT32
+from gpulab.runtime.transfer import download, download_async
+from gpulab.wgsl.scalars import FLOAT32
 
 Axis = int | tuple[int, ...] | None
 
 
-class Tensor(Operators):
+class Tensor(Operators, habits.Habits):
     """A contiguous, row-major array on the GPU or the CPU. Make one with `gl.tensor`."""
 
     __slots__ = ("__weakref__", "_array", "_edge", "_is_mask")
@@ -53,6 +53,8 @@ class Tensor(Operators):
     @property
     def size(self) -> int:
         """The number of elements."""
+        if is_calling_attribute():
+            raise ArgumentTypeError("x.size is a number. For the sizes, write x.shape[axis].")
         return self._array.size
 
     @property
@@ -151,10 +153,11 @@ class Tensor(Operators):
     def grad(self, grad: Tensor | None) -> None:
         if self._edge and self.is_leaf:
             array = None if grad is None else self._as_gradient(".grad", grad)
-            live(self._edge.node.set_grad, array)
+            live(Node.set_grad, self._edge.node, array)
         elif grad is not None:
             raise AutogradError("Only a tensor made with requires_grad=True has a .grad to set.")
 
+    @habits.explains_arguments
     def backward(self, upstream: Tensor | None = None, retain_graph: bool = False) -> None:
         """Add this tensor's gradient to the `.grad` of every tensor that it was computed from.
 
@@ -182,7 +185,13 @@ class Tensor(Operators):
 
     def transpose(self, *axes: Any) -> Tensor:
         """A copy with its axes in the given order, or reversed."""
-        return self._rearranged(Transpose(_unpacked(axes)))
+        habits.check_transpose(axes, self.ndim)
+        return self._picked(Transpose(_unpacked(axes)))
+
+    def swapaxes(self, a: int, b: int) -> Tensor:
+        """A copy with two axes exchanged."""
+        a, b = (normal_axis("swapaxes", axis, self.shape) for axis in (a, b))
+        return self.transpose([{a: b, b: a}.get(axis, axis) for axis in range(self.ndim)])
 
     @property
     def T(self) -> Tensor:
@@ -193,19 +202,27 @@ class Tensor(Operators):
         """A copy with memory of its own."""
         return self._rearranged(Transfer(self._array.device))
 
+    @habits.explains_arguments
     def to(self, device: str | Device) -> Tensor:
         """This tensor on "cpu" or on the current "gpu": itself, if it is there already."""
-        target = resolve_device(device)
+        target = resolve_device(habits.checked_place(device))
         return self if target is self._array.device else self._rearranged(Transfer(target))
 
+    @habits.explains_arguments
     def astype(self, dtype: Any) -> Tensor:
         """A copy in another type. Floats become integers by rounding towards zero."""
-        wanted = as_dtype(dtype)
-        return self != 0 if np.dtype(dtype).kind == "b" else apply(Cast(wanted), self)
+        wanted = habits.asked_dtype(dtype)
+        return self != 0 if masks.is_bool(dtype) else apply(Cast(wanted), self)
 
     def _rearranged(self, op: Op) -> Tensor:
         result = apply(op, self)
         result._is_mask = self._is_mask
+        return result
+
+    def _picked(self, op: Op) -> Tensor:
+        """The result of an op that gives a view in NumPy, and may give a copy here."""
+        result = self._rearranged(op)
+        lost_writes.note_copy(result._array, self._array)
         return result
 
     def __len__(self) -> int:
@@ -217,38 +234,16 @@ class Tensor(Operators):
         return (self[row] for row in range(len(self)))
 
     def __getitem__(self, key: Any) -> Tensor:
-        items = key if isinstance(key, tuple) else (key,)
-        result = self
-        for op in ops_for(tuple(map(self._as_index, items)), self.shape):
-            result = result._rearranged(op)
-        return result
-
-    def _as_index(self, index: Any) -> Any:
-        """A tensor of indices as its array, and a list as NumPy's. Any other stays as it is."""
-        if isinstance(index, Tensor):
-            common_device("indexing", [self._array, index._array])
-            return np.empty(index.shape, bool) if index._is_mask else index._array
-        try:
-            return np.asarray(index) if isinstance(index, list) else index
-        except ValueError:
-            raise ArgumentError("These indices are ragged: give each row as many.") from None
+        ops = indexing.reading(self._array, key)
+        if isinstance(ops[0], Slice) and len(ops) == 1:
+            return self._picked(ops[0])
+        return reduce(Tensor._rearranged, ops, self)
 
     # Changing in place
 
     def __setitem__(self, key: Any, values: Any) -> None:
-        self._check_writable(values)
-        target = slice_for(key if isinstance(key, tuple) else (key,), self.shape)
-        if isinstance(values, Tensor):
-            source = values._array
-            common_device("assignment", [self._array, source])
-        else:
-            source = upload(host_array(values, self.dtype), self._array.device)
-        while source.ndim > len(target.shape) and source.shape[0] == 1:
-            source = source.view(source.shape[1:])
-        if broadcast_shapes("assignment", source.shape, target.shape) != target.shape:
-            raise ArgumentError(f"Values of shape {source.shape} do not fit shape {target.shape}.")
-        target.assign(self._array, source)
-        self._is_mask &= _is_mask(values)
+        self._write(key, values)
+        lost_writes.warn_if_lost(self._array)
 
     def copy_(self, values: Any) -> Tensor:
         """Overwrite this tensor with a tensor, an array or a number, broadcast and converted."""
@@ -262,7 +257,18 @@ class Tensor(Operators):
             raise ArgumentTypeError(
                 f"{name} gives {result.dtype}, which cannot be stored in place in {self.dtype}."
             )
-        return self.copy_(result)
+        self._write(..., result)
+        # In `x[key] += y`, Python goes on to assign this tensor to x[key], so nothing is lost.
+        if lost_writes.would_be_lost(self._array) and is_updating_variable():
+            lost_writes.warn_if_lost(self._array)
+        return self
+
+    def _write(self, key: Any, values: Any) -> None:
+        self._check_writable(values)
+        indexing.assign(self._array, key, values)
+        self._is_mask = self._is_mask and masks.survives_writing(values)
+
+    _as_buffer = buffers.as_buffer  # What a `Kernel` calls.
 
     def _check_writable(self, values: Any) -> None:
         if recording.get() and (self.requires_grad or getattr(values, "requires_grad", False)):
@@ -287,7 +293,7 @@ class Tensor(Operators):
         return NotImplemented if is_unlike else mask(name, self, other)
 
     def _combine(self, name: str, other: Tensor) -> Tensor:
-        if not (checked("& or |", other)._is_mask and self._is_mask):
+        if not (masks.is_mask(other) and self._is_mask):
             raise ArgumentTypeError("& and | combine masks, such as (x > 0) & (x < 1).")
         return binary(name, self, other)
 
@@ -314,11 +320,14 @@ class Tensor(Operators):
         """The smallest value over `axis`: one axis, several, or None for all."""
         return self._reduce("min", axis, keepdims, numpy)
 
-    def _reduce(self, name: str, axis: Axis, keepdims: bool, numpy: dict[str, None]) -> Tensor:
-        if any(key not in ("dtype", "out") or value is not None for key, value in numpy.items()):
-            raise ArgumentTypeError(f"{name} takes axis and keepdims, not {', '.join(numpy)}.")
-        return apply(Reduce(name, axis, keepdims), self)
+    def _reduce(
+        self, name: str, axis: Axis, keepdims: bool, numpy: dict, threads: int | None = None
+    ) -> Tensor:
+        habits.check_reduction(name, axis, numpy)
+        result = apply(Reduce(name, axis, keepdims, threads), self)
+        return masks.reduced(name, result) if self._is_mask else result
 
+    @habits.explains_arguments
     def argmax(self, axis: int | None = None, keepdims: bool = False) -> Tensor:
         """Where the largest value first occurs along `axis`, or in the flattened tensor."""
         return Tensor(argmax(self._array, axis, keepdims))
@@ -341,6 +350,8 @@ def apply(op: Op, *inputs: Any) -> Any:
 
     result = op.forward(*arrays)
     is_single = isinstance(result, Array)
+    if is_single and not is_recorded:
+        return Tensor(result)
     outputs = [Tensor(result)] if is_single else [Tensor(array) for array in result]
     if is_recorded:
         made = autograd.record(op, edges, [output._array for output in outputs])
@@ -378,7 +389,7 @@ def checked(name: str, value: Any) -> Tensor:
     """An argument that must be a tensor."""
     if not isinstance(value, Tensor):
         raise ArgumentTypeError(
-            f"{name} takes tensors, not {type(value).__name__}. Make one with gl.tensor(...)."
+            f"{name} takes tensors, not {habits.type_name(value)}. Make one with gl.tensor(...)."
         )
     return value
 
@@ -395,13 +406,13 @@ def operand(name: str, value: Any) -> Any:
 def binary(name: str, a: Any, b: Any, workgroup_size: int | None = None) -> Tensor:
     """An elementwise op on two tensors, or on a tensor and a number."""
     op = Elementwise(name, workgroup_size)
+    if type(a) is type(b) is Tensor and not (a._is_mask or b._is_mask):
+        return apply(op, a, b)
     a, b = operand(name, a), operand(name, b)
-    if _is_mask(a) or _is_mask(b):
-        if _is_mask(a) and _is_mask(b) and name in ("mul", "maximum", "minimum"):
+    if masks.is_mask(a) or masks.is_mask(b):
+        if masks.is_logic(name, a, b):
             return Tensor(apply(op, a, b)._array, is_mask=True)
-        if all(_is_mask(x) or isinstance(x, int) for x in (a, b)):
-            # With nothing else to decide the type it is signed, so that 2 * mask - 1 can be -1.
-            a, b = (x.astype(INT32) if _is_mask(x) else x for x in (a, b))
+        a, b = masks.as_numbers(a, b)
     return apply(op, a, b)
 
 
@@ -410,10 +421,6 @@ def mask(name: str, a: Any, b: Any) -> Tensor:
     inputs = [x._array if isinstance(x, Tensor) else operand(name, x) for x in (a, b)]
     common_device(name, inputs)
     return Tensor(compare(name, *inputs), is_mask=True)
-
-
-def _is_mask(value: Any) -> bool:
-    return isinstance(value, Tensor) and value._is_mask
 
 
 def _unpacked(arguments: tuple) -> tuple:

@@ -31,7 +31,8 @@ def launch_size(name: str, workgroup_size: Any) -> int | None:
 
 def pair(name: str, argument: str, value: Any, least: int) -> tuple[int, int]:
     """A size given as one number for both sides, or as two."""
-    sides = value if isinstance(value, tuple | list) else (value, value)
+    sides = value if isinstance(value, tuple | list) else [value]
+    sides = [*sides] * 2 if len(sides) == 1 else sides
     if len(sides) != 2:
         raise ArgumentError(f"{name}: {argument} must be a number or a pair, not {value!r}.")
     first, second = (whole_number(name, argument, side, least) for side in sides)

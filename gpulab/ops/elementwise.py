@@ -62,6 +62,10 @@ TABLE: dict[str, tuple[Formula, ...]] = {
         Formula("sqrt(a)", lambda a: np.sqrt(a)),
         Formula("0.5 * g / sqrt(a)", lambda a, g: 0.5 * g / np.sqrt(a)),
     ),
+    "rsqrt": (
+        Formula("1.0 / sqrt(a)", lambda a: 1 / np.sqrt(a)),
+        Formula("-0.5 * g / a / sqrt(a)", lambda a, g: -0.5 * g / a / np.sqrt(a)),
+    ),
     "abs": (
         Formula("abs(a)", lambda a: np.abs(a)),
         Formula("g * sign(a)", lambda a, g: g * np.sign(a)),
@@ -81,6 +85,14 @@ TABLE: dict[str, tuple[Formula, ...]] = {
     "sigmoid": (
         Formula("sigmoid(a)", _sigmoid, "activations"),
         Formula("g * sigmoid_slope(a)", lambda a, g: g * _sigmoid(a) * _sigmoid(-a), "activations"),
+    ),
+    "silu": (
+        Formula("a * sigmoid(a)", lambda a: a * _sigmoid(a), "activations"),
+        Formula(
+            "g * (sigmoid(a) + a * sigmoid_slope(a))",
+            lambda a, g: g * _sigmoid(a) * (1 + a * _sigmoid(-a)),
+            "activations",
+        ),
     ),
     "tanh": (
         Formula("stable_tanh(a)", lambda a: np.tanh(a), "activations"),
@@ -138,6 +150,24 @@ TABLE: dict[str, tuple[Formula, ...]] = {
         ),
         _share(">"),
         _share("<"),
+    ),
+    "clip": (
+        Formula(
+            "smaller(larger(a, b), c)",
+            lambda a, b, c: np.clip(a, b, c),
+            exact=True,
+            on_integers="min(max(a, b), c)",
+        ),
+        Formula(
+            "select(0.0, g, b <= a && a <= c)",
+            lambda a, b, c, g: np.where((b <= a) & (a <= c), g, 0),
+        ),
+        Formula(
+            "select(0.0, g, a < b && b <= c)", lambda a, b, c, g: np.where((a < b) & (b <= c), g, 0)
+        ),
+        Formula(
+            "select(0.0, g, c < a || c < b)", lambda a, b, c, g: np.where((c < a) | (c < b), g, 0)
+        ),
     ),
     "where": (
         Formula("select(b, a, bool(c))", lambda a, b, c: np.where(c, a, b), exact=True),

@@ -13,6 +13,7 @@ from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, common_device
 from gpulab.runtime.device import Device
+from gpulab.runtime.dtypes import PACKED
 from gpulab.runtime.encoder import Grid
 from gpulab.runtime.pipeline import Program
 from gpulab.wgsl.interface import Binding
@@ -29,7 +30,7 @@ def array_of(value: Any) -> Array | None:
 class Call(NamedTuple):
     """A call that passed the checks, with each tensor known by its place among the arguments."""
 
-    buffers: tuple[tuple[str, int], ...]  # Variable name and place, in binding order.
+    buffers: tuple[tuple[Binding, int], ...]  # Each with its place, in binding order.
     outputs: tuple[int, ...]
     grid: Grid
 
@@ -75,7 +76,7 @@ def _check(
     places = _match_buffers(name, program, positional, by_name)
     _check_buffers(name, program.device, {buffer: arrays[at] for buffer, at in places.items()})
     return Call(
-        buffers=tuple((buffer.name, at) for buffer, at in places.items()),
+        buffers=tuple(places.items()),
         outputs=tuple(at for buffer, at in places.items() if buffer.writable),
         grid=_grid(name, program, threads, workgroups),
     )
@@ -141,7 +142,7 @@ def _check_buffers(name: str, device: Device, given: dict[Binding, Array | None]
             raise ArgumentError(
                 f'{name} runs on the GPU, but {buffer.name} is on the CPU: use .to("gpu").'
             )
-        if array.dtype not in buffer.dtypes:
+        if array.dtype not in buffer.dtypes and array.dtype != PACKED:
             wanted = " or ".join(f"{dtype} ({WGSL_NAMES[dtype]})" for dtype in buffer.dtypes)
             raise ArgumentTypeError(
                 f"{name}: {buffer.name} must hold {wanted}, but the tensor holds {array.dtype}. "
@@ -153,7 +154,7 @@ def _check_buffers(name: str, device: Device, given: dict[Binding, Array | None]
                 f"{name}: {buffer.name} takes {nbytes / MIB:,.1f} MiB, but {device.name} binds at "
                 f"most {limit / MIB:,.1f} MiB. Work on ranges of rows, such as x[:1000]."
             )
-        if 0 < nbytes < buffer.type.size:
+        if 0 < nbytes < buffer.type.size and array.dtype != PACKED:
             raise ArgumentError(
                 f"{name}: the type of {buffer.name} needs at least {buffer.type.size} bytes, "
                 f"but the tensor has {nbytes}."

@@ -119,7 +119,7 @@ def common_device(name: str, arrays: Iterable[Any]) -> None:
     """Raise unless all the arrays among the values are on one device."""
     devices = {array.device for array in arrays if isinstance(array, Array)}
     if len(devices) > 1:
-        places = sorted("the CPU" if d is None else f"{d.name} ({d.backend})" for d in devices)
+        places = sorted("the CPU" if device is None else device.label for device in devices)
         raise ArgumentError(
             f"{name} got tensors on different devices: {' and '.join(places)}. "
             'Bring them together with .to("gpu") or .to("cpu").'

@@ -34,6 +34,7 @@ class Device:
 
     def __init__(self, adapter: Adapter, baseline: bool = False) -> None:
         self.name, self.backend, self.driver = adapter.name, adapter.backend, adapter.driver
+        self.label = f"{self.name} ({self.backend}{', baseline=True' if baseline else ''})"
         self.is_software = adapter.is_software
         self.limits = dict(adapter.limits)
         self.features = adapter.features & _FEATURES

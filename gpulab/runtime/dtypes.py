@@ -7,6 +7,8 @@ import numpy as np
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.wgsl.scalars import FLOAT16, FLOAT32, INT32, UINT32
 
+PACKED = np.dtype("V1")  # The bytes of records, whose types are checked field by field instead.
+
 
 def as_dtype(wanted: Any) -> np.dtype:
     """The element type that stands for `wanted`: float64 gives float32, bool gives uint32."""
@@ -19,7 +21,7 @@ def as_dtype(wanted: Any) -> np.dtype:
             " A shape is one argument, as in gl.zeros((2, 3))." if isinstance(wanted, int) else ""
         )
         raise ArgumentTypeError(
-            f"A tensor cannot hold {wanted!r}. Its types are float32, float16, int32 and uint32."
+            f'A tensor cannot hold {wanted!r}. Use "float32", "float16", "int32" or "uint32".'
             + hint
         )
     if dtype.kind == "f":

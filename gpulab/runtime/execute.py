@@ -1,6 +1,7 @@
 """Carrying commands out on the GPU: from arrays to the ranges of buffers that WebGPU wants."""
 
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,14 @@ from gpulab.wgsl.template import Source, render, shipped
 _THREADS = 256  # In a workgroup of the two kernels that this file launches.
 _MOST_BOUNDED = 1 << 20  # Finding the bounds of more integers would slow their upload.
 
+tally = SimpleNamespace(launches=0)  # By every thread, which is how the checker knows of others.
+
 
 def execute(command: Command) -> None:
     """Queue a command for its device. Only one that needs values from the GPU waits for it."""
     match command:
         case Dispatch():
+            tally.launches += 1
             _dispatch(command)
         case Copy(source, target):
             _copy(source, target)

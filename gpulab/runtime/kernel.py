@@ -87,7 +87,11 @@ class Kernel:
         devices = [array.device for array in arrays if array is not None]
         program = self.compile(devices[0] if devices else None)
         call = check_call(self.name, program, arrays, named, threads, workgroups)
-        bound = {name: arrays[place] for name, place in call.buffers}
+        bound = {}
+        for buffer, place in call.buffers:
+            given = values[place]
+            is_plain = given is arrays[place]  # A user's tensor may have something to warn of.
+            bound[buffer.name] = given if is_plain else given._as_buffer(self.name, buffer)
         check_aliasing(self.name, program, bound)
         uniforms = {packer.variable: packer.pack(named) for packer in program.packers}
         if 0 not in call.grid:

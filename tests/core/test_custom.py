@@ -208,3 +208,59 @@ def test_an_op_needs_an_output():
 
     with pytest.raises(gl.Error, match="Nothing gives 0 shapes"):
         Nothing()(gl.ones(3))
+
+
+def test_a_number_for_each_call_reaches_its_own_backward(place, rng):
+    op = Swish(beta=9.0)
+    check_op(
+        lambda x: op(x, beta=0.5) + op(x, beta=2),
+        lambda x: x / (1 + np.exp(-0.5 * x)) + x / (1 + np.exp(-2 * x)),
+        [(7,)],
+        rng,
+        place,
+    )
+    compiled = gl.cache_info().misses
+    op(gl.ones(7, device=place), beta=3.0)
+    assert (op.beta, gl.cache_info().misses) == (9.0, compiled)
+    with pytest.raises(TypeError, match="by the name of its uniform"):
+        op(gl.ones(7), 3.0)
+
+
+@pytest.mark.parametrize("size", ["4", "2, 3"])
+@pytest.mark.parametrize(
+    ("parameters", "start"),
+    [
+        ("@builtin(global_invocation_id) id: vec3<u32>, // {the thread}\n", ""),
+        (
+            "ids: Ids, @builtin(num_workgroups) grid: vec3u",
+            "let id = (ids.group % grid) * SIZE + ids.local + (grid - vec3u(GRID));",
+        ),
+    ],
+    ids=["builtin", "struct"],
+)
+def test_the_default_grid_may_be_past_the_limit(size, parameters, start, lower_limit):
+    shape, grid = ((1, 45), "12, 1, 1") if size == "4" else ((20, 13), "7, 7, 1")
+
+    class Count(gl.CustomOp):
+        source = f"""
+        struct Ids {{
+            @builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) local: vec3u
+        }}
+        const SIZE = vec3u({size}, 1{", 1" * (size == "4")});
+        override step: f32;
+        @group(0) @binding(0) var<storage, read> x: array<scalar>;
+        @group(0) @binding(1) var<storage, read_write> y: array<scalar>;
+        @compute @workgroup_size({size}) fn main({parameters}) {{
+            {start.replace("GRID", grid)}
+            let i = id.y * {shape[1]}u + id.x;
+            if (id.x < {shape[1]}u && id.y < {shape[0]}u) {{ y[i] = x[i] + step * f32(i); }}
+        }}"""
+
+    lower_limit("max-compute-workgroups-per-dimension", 5)
+    want = 1 + 2 * np.arange(shape[0] * shape[1]).reshape(shape)
+    np.testing.assert_array_equal(Count(step=2.0)(gl.tensor(np.ones(shape))), want)
+
+
+def test_the_default_grid_covers_millions():
+    x = np.arange(4_300_000, dtype=np.float32) % 101
+    np.testing.assert_array_equal(Cube()(gl.tensor(x)), x**3)

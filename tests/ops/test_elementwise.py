@@ -17,6 +17,8 @@ UNARY = {
     "exp": (gl.exp, np.exp),
     "log": (gl.log, np.log),
     "sqrt": (gl.sqrt, np.sqrt),
+    "rsqrt": (gl.rsqrt, lambda x: 1 / np.sqrt(x)),
+    "silu": (gl.silu, lambda x: x / (1 + np.exp(-x))),
     "tanh": (gl.tanh, np.tanh),
     "relu": (gl.relu, lambda x: np.maximum(x, 0)),
     "abs": (gl.abs, np.abs),
@@ -44,7 +46,11 @@ SPECIAL = np.array([np.nan, np.inf, -np.inf, 0, 1, -1, 2, -3, 0.5, -2.5, 17, -10
 @pytest.mark.parametrize("shape", [(), (0, 3), (7, 37), (3, 8)], ids=str)
 @pytest.mark.parametrize("name", UNARY)
 def test_unary(name, shape, place, rng):
-    x = rng.uniform(0.1, 5, shape) if name in ("log", "sqrt") else 2 * rng.standard_normal(shape)
+    x = (
+        rng.uniform(0.1, 5, shape)
+        if name in ("log", "sqrt", "rsqrt")
+        else 2 * rng.standard_normal(shape)
+    )
     check_op(*UNARY[name], [np.asarray(x)], rng, place)
 
 

@@ -46,7 +46,7 @@ def examine(problem: Problem, source: str, seed: int | str = 0) -> Verdict:
         reason = "The answer's declarations are nested too deeply to be read."
         return Verdict(problem.name, "failed", values=False, error=reason)
 
-    unsafe = next((trial for trial in trials if not trial.report.ok), None)
+    unsafe = next((trial for trial in trials if trial.report.findings), None)
     finished = not mismatch and not _ran_away(trials[-1])
     costs = _costs(trials[-1], limits) if finished else []
     within = all(cost.ok for cost in costs)
