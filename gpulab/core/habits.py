@@ -6,7 +6,7 @@ None of these names is an alias, since a name that works has to go on working fo
 import inspect
 import re
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
@@ -17,6 +17,7 @@ from gpulab.errors import ArgumentError, ArgumentTypeError, Error, UnknownNameEr
 from gpulab.runtime.device import Device
 from gpulab.runtime.dtypes import as_dtype
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -63,6 +64,22 @@ for _name in spellings.TENSOR:
 for _symbol, (_methods, _way_out) in spellings.OPERATORS.items():
     for _name in _methods.split():
         setattr(Habits, f"__{_name}__", _refused_operator(_symbol, _way_out))
+
+
+def explains_assignments(kind: type[T]) -> type[T]:
+    """Decorates `Tensor`, so that `x.shape = ...` and `x.T += y` say what to write."""
+
+    def refuse(name: str, tensor: Any, value: Any) -> NoReturn:
+        raise UnknownNameError(f"x.{name} cannot be assigned. {spellings.ASSIGNMENTS[name]}")
+
+    for name in spellings.ASSIGNMENTS:
+        setattr(kind, name, getattr(kind, name).setter(partial(refuse, name)))
+    return kind
+
+
+def unpacked(arguments: tuple) -> tuple:
+    """Both f(2, 3) and f((2, 3))."""
+    return tuple(arguments[0]) if len(arguments) == 1 and np.iterable(arguments[0]) else arguments
 
 
 def explains_arguments(function: F) -> F:

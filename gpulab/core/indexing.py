@@ -11,7 +11,7 @@ from gpulab.ops.checks import broadcast_shapes
 from gpulab.ops.index import ops_for, slice_for
 from gpulab.runtime.arguments import array_of
 from gpulab.runtime.array import Array, common_device
-from gpulab.runtime.dtypes import host_array
+from gpulab.runtime.dtypes import PACKED, host_array
 from gpulab.runtime.transfer import upload
 
 
@@ -24,7 +24,9 @@ def reading(x: Array, key: Any) -> list[Op]:
 def assign(x: Array, key: Any, values: Any) -> None:
     """`x[key] = values`, for a tensor, an array or a number, broadcast and converted."""
     target = slice_for(_items(x, key, "Write x.copy_(gl.where(mask, values, x))."), x.shape)
-    source = array_of(values) or upload(host_array(values, x.dtype), x.device)
+    source = array_of(values)
+    if source is None or source.dtype == PACKED:  # `host_array` refuses records, and says why.
+        source = upload(host_array(values, x.dtype), x.device)
     common_device("assignment", [x, source])
     while source.ndim > len(target.shape) and source.shape[0] == 1:
         source = source.view(source.shape[1:])

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from gpulab.errors import ArgumentError, ArgumentTypeError
+from gpulab.errors import ArgumentError, ArgumentTypeError, UnknownNameError
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device
 from gpulab.runtime.dtypes import PACKED, host_array
@@ -43,6 +43,9 @@ class Records:
 
     def __getitem__(self, key: Any) -> NoReturn:
         raise ArgumentTypeError(f"Records are for kernels. To read them, write .numpy()[{key!r}].")
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise UnknownNameError(f"Records have no {name}. They are for kernels, and for .numpy().")
 
     def __deepcopy__(self, memo: dict) -> "Records":
         return Records(self.numpy(), self._words.device)

@@ -84,6 +84,12 @@ TENSOR = _table(
     }
 )
 
+ASSIGNMENTS = {
+    "shape": "Write x = x.reshape(shape).",
+    "dtype": "Write x = x.astype(dtype).",
+    "T": "It is a copy. To change x, write x += y.T or x.copy_(y.T).",
+}
+
 OPERATORS = {
     "//": ("floordiv rfloordiv", f'From 0 to 2**24, (x / y).astype("int32") is close. {_IN_NUMPY}'),
     "%": ("mod rmod divmod rdivmod", _IN_NUMPY),
@@ -152,6 +158,8 @@ KEYWORDS = _table(
         "fill_value": "Write value= for fill_value=.",
         "min a_min": "Write low= for {}=.",
         "max a_max": "Write high= for {}=.",
+        "dim0 axis1": "Write x.swapaxes(a, b).",
+        "order": "Every tensor is row-major.",
         "gradient": "Write upstream= for gradient=.",
         "create_graph": "There are no gradients of gradients.",
         "out": "Write out.copy_(result).",

@@ -28,6 +28,7 @@ from gpulab.wgsl.scalars import FLOAT32
 Axis = int | tuple[int, ...] | None
 
 
+@habits.explains_assignments
 class Tensor(Operators, habits.Habits):
     """A contiguous, row-major array on the GPU or the CPU. Make one with `gl.tensor`."""
 
@@ -179,15 +180,18 @@ class Tensor(Operators, habits.Habits):
 
     # Views and copies
 
+    @habits.explains_arguments
     def reshape(self, *shape: Any) -> Tensor:
         """A view with another shape. One size may be -1, for whatever is left."""
-        return self._rearranged(Reshape(as_shape("reshape", _unpacked(shape))))
+        return self._rearranged(Reshape(as_shape("reshape", habits.unpacked(shape))))
 
+    @habits.explains_arguments
     def transpose(self, *axes: Any) -> Tensor:
         """A copy with its axes in the given order, or reversed."""
         habits.check_transpose(axes, self.ndim)
-        return self._picked(Transpose(_unpacked(axes)))
+        return self._picked(Transpose(habits.unpacked(axes)))
 
+    @habits.explains_arguments
     def swapaxes(self, a: int, b: int) -> Tensor:
         """A copy with two axes exchanged."""
         a, b = (normal_axis("swapaxes", axis, self.shape) for axis in (a, b))
@@ -421,8 +425,3 @@ def mask(name: str, a: Any, b: Any) -> Tensor:
     inputs = [x._array if isinstance(x, Tensor) else operand(name, x) for x in (a, b)]
     common_device(name, inputs)
     return Tensor(compare(name, *inputs), is_mask=True)
-
-
-def _unpacked(arguments: tuple) -> tuple:
-    """Both f(2, 3) and f((2, 3))."""
-    return tuple(arguments[0]) if len(arguments) == 1 and np.iterable(arguments[0]) else arguments

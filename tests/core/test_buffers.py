@@ -92,3 +92,10 @@ def test_an_output_that_is_a_copy_is_a_warning():
     with pytest.warns(UserWarning, match=r"main, through x, .*c\[:, 1\] = ") as caught:
         fill(c[:, 1], threads=1)
     assert caught[0].filename == __file__ and c.sum().item() == 1
+
+
+def test_records_are_no_numbers():
+    records = gl.tensor(np.ones(1, [("a", "f4")]))
+    for use in (records.__getitem__, gl.exp, gl.zeros(4).copy_, lambda _: records.sum()):
+        with pytest.raises(gl.Error):
+            use(records)
