@@ -54,6 +54,15 @@ class Grid:
         """How many invocations each has."""
         return math.prod(self.workgroup_size)
 
+    def indices(self, invocation: Invocation) -> tuple[int, int]:
+        """The number of an invocation's workgroup, and its `local_invocation_index`."""
+
+        def index(ids: tuple[int, ...], extent: Triple) -> int:
+            return int(np.ravel_multi_index(ids, extent[: len(ids)], order="F"))
+
+        group = index(invocation.workgroup, self.workgroups)
+        return group, index(invocation.local, self.workgroup_size)
+
     def invocation(self, group: int, local: int) -> Invocation:
         """The invocation with `local_invocation_index` `local` in the `group`th workgroup."""
 

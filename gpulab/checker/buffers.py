@@ -1,5 +1,6 @@
 """Moving a launch's tensors into the simulator and back."""
 
+import copy
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -63,6 +64,13 @@ class Buffers:
     def afresh(self) -> "Buffers":
         """The arguments as they were before this run, which has not been written back."""
         return Buffers(self._launch, self._partly_written)
+
+    def copy(self) -> "Buffers":
+        """The arguments as they are here, whatever has happened to the tensors since."""
+        other = copy.copy(self)
+        other._bytes, other._memories = copy.deepcopy(self._bytes), {}
+        other._flags = {storage: copy.copy(flags) for storage, flags in self._flags.items()}
+        return other
 
     def first_difference(self, other: "Buffers") -> tuple[str, int] | None:
         """An output that another run of the launch left otherwise, and its first such element."""

@@ -1,6 +1,7 @@
 """A report as plain text and as HTML. Both are made from the same tables."""
 
 import textwrap
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -58,12 +59,23 @@ def as_html(findings: list[Finding], launches: list[LaunchRecord]) -> str:
     parts = [html.notice(colour, html.bold(_verdict(findings, launches)))]
     for finding in findings[:_SHOWN_FINDINGS]:
         quote = html.preformatted(_quote(finding))
-        parts.append(html.notice(Colour.RED, html.bold(finding.title), quote, finding.message))
+        heading = [html.bold(finding.title), button_place(finding)]
+        parts.append(html.notice(Colour.RED, heading, quote, finding.message))
     parts += [_html_table(table, is_open=True) for table in _print_tables(launches)]
     kernels = list(_count_tables(findings, launches, whole=True))
     few = len(kernels) <= _OPEN_KERNELS
     parts += [_html_table(table, few or Colour.RED in table.shades.values()) for table in kernels]
     return html.page(parts, style="")
+
+
+def finding_key(finding: Finding) -> str:
+    """What a page knows a finding by."""
+    return f"{zlib.crc32(str(finding).encode()):08x}"
+
+
+def button_place(finding: Finding) -> Markup:
+    """An empty element, where a notebook puts the button that opens a finding in the viewer."""
+    return html.tag("span", **{"data-finding": finding_key(finding)})
 
 
 def _verdict(findings: list[Finding], launches: list[LaunchRecord]) -> str:

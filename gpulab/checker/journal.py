@@ -37,6 +37,7 @@ class Journal:
         self.meter = Meter(record.name, options.budget)
         self.undefined = Undefined()
         self.traced = 0
+        self.traced_groups: np.ndarray | None = None  # Set to trace only these workgroups.
         order = options.atomic_order
         self._random = None if isinstance(order, str) else np.random.default_rng(order)
         self._origins: dict[int, Origin] = {}
@@ -67,6 +68,9 @@ class Journal:
         """Add `count` to the finding of this kind and place; `first` describes a new one."""
         key = (self.record.name, kind, variable, frozenset(map(self.origin, lines)))
         if key not in self.findings:
-            self.findings[key] = first()
-            self.findings[key].kernel = self.record.name
+            self.findings[key] = finding = first()
+            finding.kernel = self.record.name
+            self.record.findings.append(finding)
+            if self.options.trace:
+                self.record.events.append(finding)
         self.findings[key].count += count

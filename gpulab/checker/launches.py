@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -54,7 +54,20 @@ def simulate(
             _report_undefined(launch, buffers, journal)
         else:
             buffers.forget_unwritten()
+    if journal.record.findings and not options.trace:
+        journal.record.replay = functools.partial(_replay, launch, options, buffers.afresh())
     buffers.write_back()
+    return journal.record
+
+
+def _replay(
+    launch: Dispatch, options: Options, inputs: Buffers, workgroups: Collection[int]
+) -> LaunchRecord:
+    """Trace these workgroups of a launch, as far as the limits allow. No tensor changes."""
+    journal = Journal(_new_record(launch), replace(options, trace=True), {})
+    journal.traced_groups = np.array(list(workgroups))
+    with contextlib.suppress(LimitError), _simulating(launch):
+        _run(launch, inputs.copy(), journal)
     return journal.record
 
 
@@ -105,6 +118,9 @@ def _run(
     by_memory = _BATCH_WORKGROUP_BYTES // max(launch.program.interface.workgroup_bytes, 1)
     step = max(min(lanes // grid.group_size, by_memory), 1)
     for first in range(0, len(schedule), step):
+        traced = journal.traced_groups
+        if traced is not None and not np.isin(schedule[first:], traced).any():
+            break  # A replay has all that it came for.
         groups = min(step, len(schedule) - first)
         schedule[first : first + groups].sort()  # They run together, and atomics order their lanes.
         batch = Batch(grid, schedule, first, groups, journal.options.subgroup_size)

@@ -11,7 +11,7 @@ from gpulab.checker.findings import Finding, Party
 from gpulab.checker.journal import Journal
 from gpulab.checker.memory import Component, Memory, Place, Reference, Register
 from gpulab.checker.races import Race, RaceDetector
-from gpulab.checker.record import Access, Printed, Variable
+from gpulab.checker.record import Access, Barrier, Printed, Variable
 from gpulab.checker.repeats import RecentLoads
 from gpulab.checker.tally import Tally
 from gpulab.checker.values import Value
@@ -104,7 +104,7 @@ class Monitor:
                 self._check_races(place, kind, lanes, line)
             if self.journal.options.trace:
                 for is_store in parts:
-                    self._trace(place, is_store, lanes, offsets, line)
+                    self._trace(place, is_store, lanes, line)
         return lanes
 
     def bounded(
@@ -147,6 +147,9 @@ class Monitor:
                 return findings.barrier_divergence(arrived[group], size, here, absent, origin)
 
             self.journal.found("barrier-divergence", "", [line], len(split), first)
+        if self.journal.options.trace:
+            origin = self.journal.origin(line)
+            self.journal.record.events.append(Barrier(origin, batch.numbers, present))
         # A split barrier still orders memory, so that one fault makes one finding.
         self._races[space].barrier(passed.repeat(size))
         self._phase = self._phase + passed  # A new array, since `_accessed` holds the old ones.
@@ -268,26 +271,29 @@ class Monitor:
 
         self._found("uninitialized", variable, [line], len(readers), first)
 
-    def _trace(
-        self, place: Reference, is_store: bool, lanes: Lanes, offsets: np.ndarray, line: int
-    ) -> None:
+    def _trace(self, place: Reference, is_store: bool, lanes: Lanes, line: int) -> None:
         assert isinstance(place.type, Numeric)
         journal, memory, batch = self.journal, place.memory, self.batch
+        if journal.traced_groups is not None:
+            lanes = lanes.where(np.isin(batch.numbers, journal.traced_groups)[batch.group])
+        if not lanes:
+            return
         journal.traced += lanes.count
         if journal.traced > MAX_TRACED:
             raise LimitError(
                 f"check: {journal.record.name} makes more than the {MAX_TRACED:,} accesses that "
                 "can be traced. Trace a smaller input: a few workgroups show the whole pattern."
             )
-        unit = memory.type.narrowest
+        unit, offsets = memory.type.narrowest, lanes.pick(place.offset)
         if memory.name not in journal.record.variables:
-            journal.record.variables[memory.name] = Variable(memory.space, _shape(memory), unit)
+            variable = Variable(memory.space, _shape(memory), unit, memory.type)
+            journal.record.variables[memory.name] = variable
         if memory.space == "workgroup":
             offsets = offsets % memory.type.size
         group = lanes.pick(batch.group)
         who = (batch.numbers[group], lanes.pick(batch.local), self._phase[group])
         width = place.type.size // unit
-        journal.record.accesses.append(
+        journal.record.events.append(
             Access(memory.name, is_store, journal.origin(line), *who, offsets // unit, width)
         )
 

@@ -1,14 +1,17 @@
 """What the checker keeps of each launch."""
 
 from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import astuple, dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
 from gpulab.checker.batch import Grid, Invocation
+from gpulab.checker.findings import Finding
 from gpulab.checker.traffic import Counts
 from gpulab.checker.work import Balance, Detail, LineWork, Work
+from gpulab.wgsl.layout import Type
 from gpulab.wgsl.template import Origin, Source
 
 Measure = TypeVar("Measure", Counts, LineWork)
@@ -42,6 +45,15 @@ class Access:
     width: int
 
 
+@dataclass(frozen=True, eq=False)
+class Barrier:
+    """One barrier. `present` has a row for each of `groups`, which marks the threads that came."""
+
+    origin: Origin
+    groups: np.ndarray
+    present: np.ndarray
+
+
 @dataclass(frozen=True)
 class Variable:
     """A variable in the "storage" or "workgroup" `space`, with elements of `itemsize` bytes."""
@@ -49,11 +61,16 @@ class Variable:
     space: str
     shape: tuple[int, ...]
     itemsize: int
+    type: Type
 
 
 @dataclass(eq=False)
 class LaunchRecord:
-    """One simulated launch. `accesses` and `variables` are filled only with `trace=True`.
+    """One simulated launch. `events` and `variables` are filled only with `trace=True`.
+
+    `events` are in order, with each finding just before the access or barrier that revealed it.
+    `findings` are those that this launch was the first to show. If it has any and was not traced,
+    `replay(workgroups)` runs it again from the same inputs, and traces those workgroups.
 
     `printed` holds the first of the `print_count` rows that its prints made. `repeated` is the
     part of the counts that comes from loads which a compiler would merge with earlier ones.
@@ -75,8 +92,15 @@ class LaunchRecord:
     load_span: int = field(default=0, repr=False)
     printed: list[Printed] = field(default_factory=list, repr=False)
     print_count: int = field(default=0, repr=False)
-    accesses: list[Access] = field(default_factory=list, repr=False)
+    events: list[Access | Barrier | Finding] = field(default_factory=list, repr=False)
     variables: dict[str, Variable] = field(default_factory=dict, repr=False)
+    findings: list[Finding] = field(default_factory=list, repr=False)
+    replay: Callable[[Collection[int]], "LaunchRecord"] | None = field(default=None, repr=False)
+
+    @property
+    def accesses(self) -> list[Access]:
+        """The loads and stores that were traced, in order."""
+        return [event for event in self.events if isinstance(event, Access)]
 
     @property
     def counts(self) -> Counts:
