@@ -72,6 +72,7 @@ from gpulab.runtime.pipeline import cache_info, clear_cache
 
 if TYPE_CHECKING:
     from gpulab.checker import check
+    from gpulab.lab.access import explore_access, plot_access
     from gpulab.lab.explore.explorer import explore
     from gpulab.perf.autotune import autotune
     from gpulab.perf.profile import profile
@@ -86,6 +87,8 @@ _TOOLS = {
     "capture": "replay.captured",
     "check": "checker",
     "explore": "lab.explore",
+    "explore_access": "lab.access",
+    "plot_access": "lab.access",
     "autotune": "perf.autotune",
     "profile": "perf.profile",
     "load_sweep": "perf.sweep",
@@ -128,6 +131,7 @@ __all__ = [
     "equal",
     "exp",
     "explore",
+    "explore_access",
     "full",
     "gelu",
     "gradcheck",
@@ -149,6 +153,7 @@ __all__ = [
     "nn",
     "no_grad",
     "ones",
+    "plot_access",
     "pow",
     "profile",
     "randn",
@@ -192,6 +197,6 @@ def __dir__() -> list[str]:
 
 
 def load_ipython_extension(shell: Any) -> None:
-    """`%load_ext gpulab` adds the `%%wgsl` and `%%exercise` cells."""
-    for module in ("lab.magics", "course.magics"):
+    """`%load_ext gpulab` adds the `%%wgsl` and `%%exercise` cells, and findings' buttons."""
+    for module in ("lab.magics", "lab.access.buttons", "course.magics"):
         _import_module(f"gpulab.{module}").register(shell)

@@ -4,6 +4,7 @@ import numpy as np
 from markupsafe import Markup
 
 from gpulab.checker import Finding
+from gpulab.checker.display import button_place
 from gpulab.course.judging.arithmetic import spell
 from gpulab.course.judging.problem import Problem
 from gpulab.course.judging.verdict import Cost, Mismatch, Trial, Verdict, number
@@ -128,7 +129,10 @@ def _verdict(verdict: Verdict, note: str, symptoms: Verdict | None = None) -> Ma
 def _finding(finding: Finding, where: str) -> Markup:
     quote = "\n".join(f"{at.line:>4} | {at.text.strip()}" for at in finding.origins)
     heading = finding.kind.replace("-", " ").capitalize()
-    return paragraph(finding.message, f"{heading} {where}.") + preformatted(quote)
+    lead = [bold(f"{heading} {where}."), button_place(finding)]
+    return join(
+        tag("div", lead, style="margin-top:6px"), paragraph(finding.message), preformatted(quote)
+    )
 
 
 def _mismatch(mismatch: Mismatch) -> Markup:

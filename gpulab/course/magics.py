@@ -15,6 +15,7 @@ from gpulab.course.registry import exercises, find
 from gpulab.course.resuming import explain_name_error, load_released_exercises
 from gpulab.course.session import note_run, passed_here
 from gpulab.errors import Error
+from gpulab.lab.access.buttons import show_with_buttons
 from gpulab.lab.magics import without_traceback
 from gpulab.runtime.device import device
 
@@ -29,11 +30,10 @@ def register(shell: Any) -> None:
         """
         try:
             reveal = NO_SOLUTION not in line.lower().split()
-            text, html = _run(_find(exercise_name(line)), cell, shell.user_ns, reveal)
+            _run(_find(exercise_name(line)), cell, shell.user_ns, reveal)
         except (Error, KeyboardInterrupt) as error:
             text = str(error) or "Stopped before the verdict. Run the cell again when you like."
-            html = display.notice_html(text)
-        display.show(text, html)
+            display.show(text, display.notice_html(text))
 
     def starter(line: str) -> None:
         """%exercise NAME
@@ -58,8 +58,8 @@ def _find(name: str) -> Exercise:
     return find(name)
 
 
-def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -> tuple[str, str]:
-    """Judge an answer, and return what to show, as text and as HTML."""
+def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -> None:
+    """Judge an answer, and show the verdict."""
     verdict, symptoms, note = exercise.judge(source), None, ""
     answer = exercise.kernel(source) if verdict.passed else None
     note_run(exercise.name, source, answer)
@@ -77,7 +77,10 @@ def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -
     page = display.cell_html(exercise, verdict, note, symptoms, reveal)
     if source.split() != exercise.starter.split():
         page += display.starter_html(exercise.cell if reveal else without_solution(exercise.cell))
-    return text, page
+    if unsafe := (symptoms or verdict).unsafe:
+        show_with_buttons(text, page, unsafe.report)
+    else:
+        display.show(text, page)
 
 
 def _try_on_device(exercise: Exercise, answer: Answer) -> str:

@@ -5,7 +5,7 @@ import pytest
 from checker_kit import check
 
 import gpulab as gl
-from gpulab.lab.access.viewer import explore_access, plot_access
+from gpulab import explore_access, plot_access
 
 REVERSE = "tile[t] = x[2 * i];\nworkgroupBarrier();\ny[i] = tile[63 - t];"
 TILE = "var<workgroup> tile: array<f32, 64>;"
@@ -60,14 +60,32 @@ def test_the_widget_steps_from_barrier_to_barrier(report):
     before = widget.image.value
     widget.who.value, widget.number.value = "thread", 40
     assert widget.image.value != before
-    next_barrier = widget.children[2].children[-1]
     touched = []
     for _ in range(2):
-        next_barrier.click()
+        widget.phase.value += 1
         touched.append(sorted(cells for cells in coloured(widget.figure).values() if cells))
     assert touched == [[[40], [80]], [[23], [40]]]
     widget.who.value = "warp"
     assert (widget.number.value, widget.message.value) == (1, "")
+
+
+def test_the_controls_and_the_page_follow_each_other(report):
+    widget = explore_access(report)
+    steps = widget.traces[0]["workgroups"]["1"]["steps"]
+    widget.workgroup.value, widget.phase.value, widget.step.value = 1, 1, 0
+    assert (widget.position["workgroup"], widget.position["event"]) == (1, steps[3]["event"])
+
+    widget.position = widget.position | {"who": "thread", "number": 3, "event": steps[1]["event"]}
+    assert [cells for cells in coloured(widget.figure).values() if cells] == [[3]]
+    widget.position = widget.position | {"by": "barrier", "event": steps[4]["event"]}
+    assert (widget.phase.value, widget.step.value, widget.message.value) == (1, -1, "")
+
+
+def test_a_workgroup_that_was_not_sent_is_fetched():
+    widget = explore_access(check("y[i] = 1;", size=2, groups=100, trace=True))
+    assert "99" not in widget.traces[0]["workgroups"]
+    widget.position = widget.position | {"workgroup": 99}
+    assert widget.traces[0]["workgroups"]["99"]["steps"][0]["access"]["base"] == 198
 
 
 @pytest.mark.parametrize(

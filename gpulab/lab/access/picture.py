@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from gpulab.checker import traffic
 from gpulab.checker.batch import WARP, Batch, Lanes
 from gpulab.checker.findings import place
-from gpulab.checker.record import Access, LaunchRecord
+from gpulab.checker.record import Access, LaunchRecord, Variable
 from gpulab.display.style import Plot
 from gpulab.errors import ArgumentError, OutOfRangeError
 from gpulab.rounding import round_up
@@ -40,7 +40,14 @@ def _is_flat(shape: tuple[int, ...]) -> bool:
     return math.prod(shape[:-1]) == 1
 
 
-def _part(access: Access, keep: np.ndarray) -> Access:
+def row_width(variable: Variable) -> int:
+    """The cells in one row. A flat array is folded so that each column of floats is one bank."""
+    shape = variable.shape
+    return min(math.prod(shape), WARP) if _is_flat(shape) else shape[-1]
+
+
+def part_of(access: Access, keep: np.ndarray) -> Access:
+    """The share of an access that falls to the invocations marked in `keep`."""
     fields = ("group", "local", "phase", "element")
     return replace(access, **{name: getattr(access, name)[keep] for name in fields})
 
@@ -70,12 +77,12 @@ class AccessView:
         require_index("workgroup", self.workgroup, grid.groups)
         require_index("warp", self.warp, math.ceil(grid.group_size / WARP))
         require_index("thread", self.thread, grid.group_size)
-        parts = (_part(access, access.group == self.workgroup) for access in self.record.accesses)
+        parts = (part_of(access, access.group == self.workgroup) for access in self.record.accesses)
         self.of_workgroup = [part for part in parts if len(part.local)]
         self.phases = 1 + max((int(part.phase[0]) for part in self.of_workgroup), default=0)
         require_index("phase", self.phase, self.phases)
         parts = (
-            _part(part, np.isin(part.local, self.threads))
+            part_of(part, np.isin(part.local, self.threads))
             for part in self.of_workgroup
             if self.phase is None or self.phase == part.phase[0]
         )
@@ -127,9 +134,7 @@ class AccessView:
         return figure
 
     def _width(self, name: str) -> int:
-        shape = self.record.variables[name].shape
-        natural = min(math.prod(shape), WARP) if _is_flat(shape) else shape[-1]
-        return self.columns.get(name, natural)
+        return self.columns.get(name, row_width(self.record.variables[name]))
 
     def _window(self, name: str) -> tuple[range, range]:
         """The rows and the columns of a variable that are drawn."""
@@ -196,18 +201,21 @@ class AccessView:
         access = self.steps[self.step]
         does = f"{'store to' if access.is_store else 'load from'} {access.variable}"
         code = access.origin.text.strip()[:90]
-        return f"{title}\n{place(access.origin)}:  {code}\nThis {does} costs: {self._cost(access)}"
+        in_storage = self.record.variables[access.variable].space == "storage"
+        price = f"{'sectors' if in_storage else 'bank conflicts'} = {cost(self.record, access)}"
+        return f"{title}\n{place(access.origin)}:  {code}\nThis {does} costs: {price}"
 
-    def _cost(self, access: Access) -> str:
-        variable = self.record.variables[access.variable]
-        batch = Batch(self.record.grid, np.array([self.workgroup]), 0, 1, WARP)
-        lanes = Lanes(np.isin(batch.local, access.local))
-        offsets = access.element * variable.itemsize
-        if variable.space == "storage":
-            return f"sectors = {traffic.sectors(batch, lanes, offsets)}"
-        scalars = round_up(access.width, 2) if access.width > 1 else 1  # A vec3 is padded to four.
-        passes = traffic.bank_conflicts(batch, lanes, offsets, scalars * variable.itemsize)
-        return f"bank conflicts = {passes}"
+
+def cost(record: LaunchRecord, access: Access) -> int:
+    """The sectors of one workgroup's access to storage, or else its bank conflicts."""
+    variable = record.variables[access.variable]
+    batch = Batch(record.grid, access.group, 0, 1, WARP)
+    lanes = Lanes(np.isin(batch.local, access.local))
+    offsets = access.element * variable.itemsize
+    if variable.space == "storage":
+        return traffic.sectors(batch, lanes, offsets)
+    scalars = round_up(access.width, 2) if access.width > 1 else 1  # A vec3 is padded to four.
+    return traffic.bank_conflicts(batch, lanes, offsets, scalars * variable.itemsize)
 
 
 def _touches(accesses: list[Access]) -> tuple[np.ndarray, np.ndarray]:
