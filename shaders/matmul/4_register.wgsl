@@ -24,7 +24,8 @@ fn main(
     {% for j in range(thread_n) %}var c{{ i }}_{{ j }} = 0.0; {% endfor %}
 #endfor
 
-    for (var start = 0u; start < p.k; start += DEPTH) {
+    let length = p.k;  // Read once, or Direct3D's compiler may doubt that all threads agree on it.
+    for (var start = 0u; start < length; start += DEPTH) {
         // The tiles hold more values than there are threads, so each thread fetches several.
         for (var i = index; i < TILE_M * DEPTH; i += THREADS) {
             let row = {{ "i % TILE_M" if transpose_a else "i / DEPTH" }};

@@ -23,7 +23,7 @@ struct Params { rows: u32, vectors: u32, teams: u32, rows_per_team: u32 }
 fn load_bias_partial(at: u32) -> Vector { return bias_partials[at]; }
 fn store_bias_partial(at: u32, sum: Vector) { bias_partials[at] = sum; }
 #else
-fn load_bias_partial(at: u32) -> Vector { return Vector(); }
+fn load_bias_partial(at: u32) -> Vector { return Vector(0.0); }
 fn store_bias_partial(at: u32, sum: Vector) {}
 #endif
 
@@ -32,7 +32,7 @@ fn store_bias_partial(at: u32, sum: Vector) {}
 @group(0) @binding(8) var<storage, read> grad_pre_norm: array<Stored>;
 fn load_bypass(at: u32) -> Stored { return grad_pre_norm[at]; }
 #else
-fn load_bypass(at: u32) -> Stored { return Stored(); }
+fn load_bypass(at: u32) -> Stored { return Stored(0.0); }
 #endif
 // As measured, LayerNorm is faster if that load joins its others, and RMSNorm if it comes last.
 const EARLY_BYPASS = CENTERED;
@@ -48,7 +48,7 @@ fn load_row(number: u32) -> Row {
 
 fn load(row: Row, i: u32) -> Item {
     let normal = (Vector(pre_norm[row.start + i]) - row.mean) * row.scale;
-    var bypass = Stored();
+    var bypass = Stored(0.0);
     if (EARLY_BYPASS) { bypass = load_bypass(row.start + i); }
     return Item(Vector(grad_out[row.start + i]), normal, bypass);
 }
