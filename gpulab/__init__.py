@@ -20,8 +20,6 @@ from gpulab.core.custom_op import CustomOp
 from gpulab.core.functions import (
     abs,
     add,
-    add_layer_norm,
-    add_rms_norm,
     argmax,
     avg_pool2d,
     clip,
@@ -33,7 +31,6 @@ from gpulab.core.functions import (
     equal,
     exp,
     gelu,
-    layer_norm,
     log,
     log_softmax,
     matmul,
@@ -47,7 +44,6 @@ from gpulab.core.functions import (
     neg,
     pow,
     relu,
-    rms_norm,
     rsqrt,
     sigmoid,
     silu,
@@ -60,6 +56,7 @@ from gpulab.core.functions import (
     where,
 )
 from gpulab.core.gradcheck import gradcheck
+from gpulab.core.norms import add_layer_norm, add_rms_norm, layer_norm, rms_norm
 from gpulab.core.randomness import seed
 from gpulab.core.saving import load, save
 from gpulab.core.shaping import empty_like, split, stack, zeros_like

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gpulab.caller import warn
-from gpulab.core import functions, spellings
+from gpulab.core import functions, norms, spellings
 from gpulab.core.autograd import leaves, no_grad
 from gpulab.core.creation import ones, randn, tensor, zeros
 from gpulab.core.functions import Sides
@@ -184,7 +184,7 @@ class RMSNorm(Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Normalise along the last axis."""
-        return functions.rms_norm(x, self.weight, self.eps)
+        return norms.rms_norm(x, self.weight, self.eps)
 
 
 class LayerNorm(Module):
@@ -200,7 +200,7 @@ class LayerNorm(Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Normalise along the last axis."""
-        return functions.layer_norm(x, self.weight, self.bias, self.eps)
+        return norms.layer_norm(x, self.weight, self.bias, self.eps)
 
 
 class _Optimizer:

@@ -22,3 +22,10 @@ def test_links_and_paths_lead_somewhere(page):
     links = [page.parent / link for link in re.findall(r"\]\((?!https?:)([^)#]+)", text)]
     named = re.findall(r"`((?:shaders|tests|gpulab|notebooks)/[a-z0-9_/.]+)`", text)
     assert [path for path in links + [ROOT / name for name in named] if not path.exists()] == []
+
+
+def test_the_reading_order_is_as_short_as_it_says():
+    text = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    files = re.findall(r"(?m)^\| \d+ \| `(\S+)`", text)
+    lines = sum(len((ROOT / "gpulab" / file).read_text("utf-8").splitlines()) for file in files)
+    assert len(set(files)) == len(files) > 10 and lines < 2000

@@ -5,10 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpulab.core import functions as gl
+from gpulab.core.norms import add_layer_norm, add_rms_norm, layer_norm, rms_norm
 from gpulab.core.tensor import Tensor
 from gpulab.ops.ladder import RUNGS
 from gpulab.perf.sizing import benchmark_size
 from gpulab.runtime.array import Shape
+
+_NORMS: dict[str, Any] = {
+    "rms_norm": (add_rms_norm, rms_norm),
+    "layer_norm": (add_layer_norm, layer_norm),
+}
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,7 @@ def matmul(quick: bool) -> Iterator[Case]:
 def _norm_cases(kind: str, rows: int, width: int, in_depth: bool) -> Iterator[Case]:
     is_layer, size = kind == "layer_norm", rows * width
     shapes: list[Shape] = [(rows, width)] * 2 + [(width,)] * (1 + is_layer)
-    fused, alone = getattr(gl, f"add_{kind}"), getattr(gl, kind)
+    fused, alone = _NORMS[kind]
 
     def unfused(x: Tensor, residual: Tensor, *weights: Tensor) -> tuple[Tensor, Tensor]:
         return alone(total := x + residual, *weights), total

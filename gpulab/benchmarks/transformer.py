@@ -10,6 +10,7 @@ from gpulab import nn
 from gpulab.benchmarks.kernels import kernel_seconds, require_close
 from gpulab.benchmarks.peers import torch_setup
 from gpulab.core import functions as gl
+from gpulab.core import norms
 from gpulab.core.creation import tensor
 from gpulab.core.tensor import Tensor
 from gpulab.perf.sizing import benchmark_size
@@ -89,7 +90,7 @@ def ours(
         return gl.matmul(x, w[name], transpose_b=True)
 
     def norm(update: Tensor, stream: Tensor, name: str) -> tuple[Tensor, Tensor]:
-        return gl.add_layer_norm(update, stream, w[name], w[f"{name}_bias"])
+        return norms.add_layer_norm(update, stream, w[name], w[f"{name}_bias"])
 
     def attend(x: Tensor, layer: int) -> Tensor:
         q, k, v = (

@@ -8,6 +8,7 @@ import wgpu
 
 from gpulab import nn
 from gpulab.core import functions as gl
+from gpulab.core import norms
 from gpulab.core.creation import tensor, to_numpy
 from gpulab.core.tensor import Tensor
 from gpulab.errors import Error
@@ -40,12 +41,12 @@ TRIALS = {
     "elementwise": Trial(lambda x, y: gl.gelu(x) * y + x**2, [(33, 7), (7,)], backward=True),
     "a folded grid, by element": Trial(lambda x: gl.add(x, 1, workgroup_size=1), [(4 * _FOLDED,)]),
     "a folded grid, by row": Trial(
-        lambda x, weight: gl.rms_norm(x, weight, workgroup_size=4), [(_FOLDED, 4), (4,)]
+        lambda x, weight: norms.rms_norm(x, weight, workgroup_size=4), [(_FOLDED, 4), (4,)]
     ),
     "reductions": Trial(lambda x: x.sum(0) + x.max(1).mean(), [(67, 129)]),
     "matmul": Trial(gl.matmul, [(67, 129), (129, 45)]),
     "softmax and the loss": Trial(lambda x: gl.softmax(x) + _loss(x), [(9, 301)], backward=True),
-    "norms": Trial(gl.layer_norm, [(9, 300), (300,), (300,)], backward=True),
+    "norms": Trial(norms.layer_norm, [(9, 300), (300,), (300,)], backward=True),
     "convolution": Trial(lambda x, weight: gl.conv2d(x, weight), [(2, 5, 9, 11), (4, 5, 3, 3)]),
     "pooling": Trial(lambda x: gl.max_pool2d(x, 2), [(2, 3, 9, 11)], backward=True),
     "indexing and copies": Trial(lambda x: x[[3, 0, 3]].T[1::2], [(5, 37)], backward=True),

@@ -15,7 +15,6 @@ from gpulab.ops.cross_entropy import CrossEntropy
 from gpulab.ops.elementwise import Elementwise
 from gpulab.ops.limits import WORKGROUP_SIZE
 from gpulab.ops.matmul import Matmul
-from gpulab.ops.norm import Norm
 from gpulab.ops.pool import Pool2d
 from gpulab.ops.softmax import Softmax
 
@@ -206,66 +205,6 @@ def matmul(
     """
     op = Matmul(transpose_a, transpose_b, kernel, **config)
     return apply(op, checked("matmul", a), checked("matmul", b))
-
-
-def _norm(op: Norm, x: Tensor, residual: Tensor | None, weight: Tensor, bias: Tensor | None) -> Any:
-    return apply(
-        op, checked(op.name, x), residual, checked(op.name, weight), _optional(op.name, bias)
-    )
-
-
-@explains_arguments
-def rms_norm(
-    x: Tensor, weight: Tensor, eps: float = 1e-6, *, workgroup_size: int | None = None
-) -> Tensor:
-    """x / sqrt(mean(x²) + eps) * weight, over the last axis."""
-    op = Norm("rms_norm", eps, workgroup_size, centered=False)
-    return _norm(op, x, None, weight, None)
-
-
-@explains_arguments
-def layer_norm(
-    x: Tensor,
-    weight: Tensor,
-    bias: Tensor | None = None,
-    eps: float = 1e-5,
-    *,
-    workgroup_size: int | None = None,
-) -> Tensor:
-    """(x - mean) / sqrt(variance + eps) * weight + bias, over the last axis."""
-    op = Norm("layer_norm", eps, workgroup_size, centered=True)
-    return _norm(op, x, None, weight, bias)
-
-
-@explains_arguments
-def add_rms_norm(
-    x: Tensor,
-    residual: Tensor,
-    weight: Tensor,
-    eps: float = 1e-6,
-    *,
-    workgroup_size: int | None = None,
-) -> tuple[Tensor, Tensor]:
-    """`(rms_norm(x + residual), x + residual)`, in one launch."""
-    residual = checked("add_rms_norm", residual)
-    op = Norm("add_rms_norm", eps, workgroup_size, centered=False)
-    return _norm(op, x, residual, weight, None)
-
-
-@explains_arguments
-def add_layer_norm(
-    x: Tensor,
-    residual: Tensor,
-    weight: Tensor,
-    bias: Tensor | None = None,
-    eps: float = 1e-5,
-    *,
-    workgroup_size: int | None = None,
-) -> tuple[Tensor, Tensor]:
-    """`(layer_norm(x + residual), x + residual)`, in one launch."""
-    residual = checked("add_layer_norm", residual)
-    op = Norm("add_layer_norm", eps, workgroup_size, centered=True)
-    return _norm(op, x, residual, weight, bias)
 
 
 @explains_arguments

@@ -9,7 +9,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from gpulab.checker.batch import WARP
-from gpulab.core import functions
+from gpulab.core import norms
 from gpulab.core.creation import randn
 from gpulab.core.tensor import Tensor
 from gpulab.display.diagram import subplots
@@ -77,10 +77,10 @@ def _norm(size: int) -> Problem:
     def run(width: int, fused: str, workgroup_size: int) -> Any:
         x, residual, weight = inputs(width)
         if fused == "everything":
-            return functions.add_rms_norm(x, residual, weight, workgroup_size=workgroup_size)
+            return norms.add_rms_norm(x, residual, weight, workgroup_size=workgroup_size)
         if fused == "the norm":
             total = x + residual
-            return functions.rms_norm(total, weight, workgroup_size=workgroup_size), total
+            return norms.rms_norm(total, weight, workgroup_size=workgroup_size), total
         return add_norm_in_parts(x, residual, weight)
 
     def reference(width: int) -> Any:

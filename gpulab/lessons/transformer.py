@@ -7,7 +7,7 @@ import numpy as np
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from gpulab.core import functions
+from gpulab.core import functions, norms
 from gpulab.core.creation import randn, to_numpy
 from gpulab.core.custom_function import Function
 from gpulab.core.tensor import Tensor
@@ -118,7 +118,7 @@ def _feed_forward(width: int) -> Problem:
         x, residual, weight, up, down = leaves = [tensor.detach() for tensor in tensors]
         for leaf in leaves:
             leaf.requires_grad = True
-        add_norm = functions.add_rms_norm if fused else add_norm_in_parts
+        add_norm = norms.add_rms_norm if fused else add_norm_in_parts
         normal, total = add_norm(x, residual, weight)
         hidden = _Product.apply(normal, up, rung)
         hidden = _Swish.apply(hidden) if fused else hidden * functions.sigmoid(hidden)
