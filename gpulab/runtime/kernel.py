@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from gpulab.errors import ArgumentError, ArgumentTypeError
+from gpulab.errors import ArgumentError, ArgumentTypeError, ShaderError
 from gpulab.files import read_text
 from gpulab.runtime.arguments import array_of, check_aliasing, check_call
 from gpulab.runtime.commands import Dispatch
@@ -72,7 +72,10 @@ class Kernel:
 
     def compile(self, on: Device | None = None) -> Program:
         """Check the source now, raising `ShaderError` if it is wrong, rather than at a launch."""
-        return compiled(on or device(), self._source, self.entry_point, self._key)
+        try:
+            return compiled(on or device(), self._source, self.entry_point, self._key)
+        except ShaderError as error:
+            raise error.with_traceback(None) from None  # The mistake is in no line of Python.
 
     def __call__(
         self, /, *tensors: Any, threads: Any = None, workgroups: Any = None, **named: Any

@@ -4,6 +4,7 @@ The key is everything that decides the machine code: the device, the rendered so
 point and the override constants. A name is no part of it, so an edited kernel never runs stale.
 """
 
+import logging
 import threading
 from collections import OrderedDict
 from functools import cached_property, partial
@@ -134,12 +135,32 @@ def _validate(device: Device, code: str, source: Source) -> wgpu.GPUShaderModule
     check_characters(code, source)
     check_nesting(code, source)
     try:
-        # wgpu-py takes a source with no "@compute" in it for GLSL.
-        return device.call(partial(device.gpu.create_shader_module, code=code + "// @compute"))
+        return _create_module(device, code)
     except wgpu.GPUError as error:
         report = str(error)
     if "f16" in enabled(code):
         device.require("shader-f16", "A kernel with `enable f16`")
     if "subgroup" not in device.features and uses_subgroups(code):
         device.require("subgroup", "A kernel with subgroup operations")
-    raise explain(report, source)
+    raise explain(report, source, code, partial(_report_on, device))
+
+
+def _create_module(device: Device, code: str) -> wgpu.GPUShaderModule:
+    def silence(record: logging.LogRecord) -> bool:
+        return record.levelno < logging.WARNING
+
+    # The compiler also logs some of its complaints, in terms of its own data structures.
+    wgpu.logger.addFilter(silence)
+    try:
+        # wgpu-py takes a source with no "@compute" in it for GLSL.
+        return device.call(partial(device.gpu.create_shader_module, code=code + "// @compute"))
+    finally:
+        wgpu.logger.removeFilter(silence)
+
+
+def _report_on(device: Device, code: str) -> str:
+    try:
+        _create_module(device, code)
+    except wgpu.GPUError as error:
+        return str(error)
+    return ""

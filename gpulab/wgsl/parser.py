@@ -44,7 +44,9 @@ def _parse(code: str) -> Any:
         return _grammar().parse(_mark_templates(code))
     except lark.UnexpectedInput as error:
         found = getattr(error, "token", None) or getattr(error, "char", "the end")
-        raise Refusal(f"did not expect `{found}` here", max(error.line or 1, 1)) from None
+        is_end = getattr(found, "type", "") == "$END"
+        line, offset = max(error.line or 1, 1), len(code) if is_end else error.pos_in_stream or 0
+        raise syntax.Unexpected(f"did not expect `{found}` here", line, offset) from None
 
 
 def _mark_templates(code: str) -> str:

@@ -14,6 +14,14 @@ class Refusal(ShaderError):
     """WGSL that cannot be parsed or simulated. Its line counts in the rendered source."""
 
 
+class Unexpected(Refusal):
+    """A token that the grammar has no place for, at `offset` in the text without its comments."""
+
+    def __init__(self, problem: str, line: int, offset: int) -> None:
+        super().__init__(problem, line)
+        self.offset = offset
+
+
 class Fault(Refusal):
     """A rule of the language that `node` breaks: which `kind` of rule, and the types involved."""
 

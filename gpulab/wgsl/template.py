@@ -21,6 +21,7 @@ from jinja2.lexer import Token, TokenStream
 from gpulab.errors import Error, LimitError, ShaderError
 from gpulab.files import read_text
 from gpulab.paths import SHADERS
+from gpulab.wgsl.advice.habits import habit_in
 from gpulab.wgsl.declarations import replace_comments
 
 
@@ -95,7 +96,8 @@ def render(template: str, values: Mapping[str, Any]) -> Source:
         problem = f"The template cannot be filled in: {error}."
         if isinstance(error, jinja2.UndefinedError):
             problem += " Give it a value by keyword, as in gl.Kernel(source, wg=64)."
-        raise error_at(_origin(template, None, lines[0] if lines else 1), problem) from None
+        origin = _origin(template, None, lines[0] if lines else 1)
+        raise _python_comment(template, origin) or error_at(origin, problem) from None
     return _without_marks(marked, template)
 
 
@@ -184,13 +186,25 @@ def _explaining_syntax(template: str) -> Iterator[None]:
     except jinja2.TemplateSyntaxError as error:
         origin = _origin(template, None, error.lineno)
         problem = f"The template is malformed: {error.message}"
-        if origin.text.lstrip().startswith("#"):
-            problem += " A line that starts with # is a template statement; comments start with //."
-        raise error_at(origin, problem) from None
+        raise _python_comment(template, origin) or error_at(origin, problem) from None
     except RecursionError:
         raise ShaderError("The template is nested too deeply. Does it have a stray {{?") from None
 
 
+def _python_comment(template: str, failed: Origin) -> ShaderError | None:
+    """The error for a `#` line that was meant as a comment or for C, and not for the template."""
+    # A comment such as `# if it fits` opens a block, and so fails only further down.
+    has_blocks = re.search(r"^\s*#\s*end", template, re.MULTILINE)
+    for origin in [failed] if has_blocks else [failed, *written_lines(template)[: failed.line]]:
+        is_statement = _STATEMENT.match(origin.text) and (has_blocks or "# " not in origin.text)
+        if origin.text.lstrip().startswith("#") and not is_statement:
+            return error_at(origin, habit_in(origin.text) or "")
+    return None
+
+
+_STATEMENT = re.compile(
+    r'\s*#\s*(if|el(if|se)|for|set|do|macro|call|from|import|end\w+|include ")\b'
+)
 _TAG = re.compile(r"(?P<statement>\{%.*?%\})|\{\{.*?\}\}|\{#.*?#\}|(?P<unclosed>\{+[{%#])")
 _MARK = re.compile(r"\0([^\0]*):(\d+)\0")
 

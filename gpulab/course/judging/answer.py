@@ -15,11 +15,12 @@ from gpulab.runtime.arguments import array_of
 from gpulab.runtime.kernel import Kernel
 from gpulab.runtime.pipeline import Program
 from gpulab.wgsl import usage
+from gpulab.wgsl.advice.habits import instead_of_hash
 from gpulab.wgsl.declarations import strip_comments
 from gpulab.wgsl.diagnostics import check_characters
 from gpulab.wgsl.interface import Interface
 from gpulab.wgsl.scalars import WGSL_NAMES
-from gpulab.wgsl.template import Origin, error_at
+from gpulab.wgsl.template import below, error_at, lines_above, written_lines
 
 MAX_CHARACTERS = 50_000
 
@@ -34,12 +35,14 @@ def plain(source: str) -> str:
         )
     text = re.sub(r"\r\n?", "\n", source.removeprefix("\ufeff"))
     text = re.sub(r"[\0\ud800-\udfff]", "\ufffd", text)
-    for number, line in enumerate(strip_comments(text).split("\n"), 1):
+    for number, line in enumerate(strip_comments(text).split("\n")):
         if "#" in line:
+            origin = written_lines(below(lines_above(source), text))[number]
             problem = "An answer is plain WGSL, which has no `#`. A comment starts with `//`."
-            raise error_at(Origin(None, number, text.split("\n")[number - 1]), problem)
+            raise error_at(origin, f"{problem} {instead_of_hash(line[line.index('#') :])}")
     text = re.sub(r"\{(?=[{%#])", "{ ", text)
-    return re.sub(r"(?m)^([^\S\n]*)#", r"\1. #", text)  # Any `#` left is in a /* comment */.
+    text = re.sub(r"(?m)^([^\S\n]*)#", r"\1. #", text)  # Any `#` left is in a /* comment */.
+    return below(lines_above(source), text)
 
 
 def is_untouched(problem: Problem, source: str) -> bool:
