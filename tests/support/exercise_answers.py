@@ -372,7 +372,7 @@ NAIVE = {
     ],
     "matmul_double_buffer": [
         ("barriers", *STARTER),
-        ("global_loads", "tile_a[side][t.y][i]", "load_a(id.y, start + i)"),
+        ("global_loads", "tile_a[side][t.y * TILE + i]", "load_a(id.y, start + i)"),
     ],
     "rms_norm_rows": [("global_sectors", *IN_RUNS)],
     "layer_norm_rows": [("global_sectors", *IN_RUNS)],

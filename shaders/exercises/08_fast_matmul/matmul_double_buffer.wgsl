@@ -14,11 +14,12 @@ struct Params { m: u32, n: u32, k: u32 }
 @group(0) @binding(3) var<uniform> p: Params;
 
 const TILE = 16u;
-alias Tile = array<array<f32, TILE>, TILE>;
 #if solution
-var<workgroup> tile_a: array<Tile, 2>;
-var<workgroup> tile_b: array<Tile, 2>;
+// Each tile is flat here, because Windows can lose a store that has three variable indices.
+var<workgroup> tile_a: array<array<f32, TILE * TILE>, 2>;
+var<workgroup> tile_b: array<array<f32, TILE * TILE>, 2>;
 #else
+alias Tile = array<array<f32, TILE>, TILE>;
 var<workgroup> tile_a: Tile;
 var<workgroup> tile_b: Tile;
 #endif
@@ -40,10 +41,12 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_id) 
     for (var start = 0u; start < p.k; start += TILE) {
 #if solution
         let side = start / TILE % 2u;
-        tile_a[side][t.y][t.x] = load_a(id.y, start + t.x);
-        tile_b[side][t.y][t.x] = load_b(start + t.y, id.x);
+        tile_a[side][t.y * TILE + t.x] = load_a(id.y, start + t.x);
+        tile_b[side][t.y * TILE + t.x] = load_b(start + t.y, id.x);
         workgroupBarrier();
-        for (var i = 0u; i < TILE; i++) { sum += tile_a[side][t.y][i] * tile_b[side][i][t.x]; }
+        for (var i = 0u; i < TILE; i++) {
+            sum += tile_a[side][t.y * TILE + i] * tile_b[side][i * TILE + t.x];
+        }
 #else
         tile_a[t.y][t.x] = load_a(id.y, start + t.x);
         tile_b[t.y][t.x] = load_b(start + t.y, id.x);
