@@ -3,9 +3,33 @@
 Each derives from `Error` and from the built-in exception that a caller would expect to catch.
 """
 
+import linecache
+import traceback
+from collections.abc import Iterator
+
+_NOT_THE_USERS = ("gpulab", "IPython", "contextlib", "functools", "decorator")
+_MOST_LINES = 6
+
 
 class Error(Exception):
     """The base of every error that gpulab raises on purpose."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows: the user's own lines, and none of gpulab's, then the message."""
+        notes = (f"\n{note}" for note in getattr(self, "__notes__", ()))
+        places = [*_users_lines(self), *_users_lines(self.__cause__)][-_MOST_LINES:]
+        return [*places, f"\x1b[31m{type(self).__name__}\x1b[0m: {self}", *notes]
+
+
+def _users_lines(error: BaseException | None) -> Iterator[str]:
+    for frame, line in traceback.walk_tb(error.__traceback__ if error else None):
+        module, code = frame.f_globals.get("__name__", ""), frame.f_code
+        text = linecache.getline(code.co_filename, line).strip()
+        # IPython turns a magic into a call, which its author never wrote.
+        if module.partition(".")[0] not in _NOT_THE_USERS and "get_ipython()" not in text:
+            file = "cell" if module == "__main__" else code.co_filename
+            function = "" if code.co_name == "<module>" else f", in {code.co_name}"
+            yield f"From {file} line {line}{function}: {text}"
 
 
 class ArgumentError(Error, ValueError):

@@ -21,7 +21,7 @@ from gpulab.checker.work import LineWork
 from gpulab.display import html
 from gpulab.display.colours import Colour
 from gpulab.display.tables import text_table
-from gpulab.wgsl.template import Origin
+from gpulab.wgsl.template import Origin, written_lines
 from gpulab.words import counted
 
 _SHOWN_FINDINGS = 12
@@ -41,10 +41,10 @@ class _Table:
     shades: dict[int, str] = field(default_factory=dict)  # By row, for a notebook.
 
 
-def as_text(findings: list[Finding], launches: list[LaunchRecord]) -> str:
+def as_text(findings: list[Finding], warnings: list[Finding], launches: list[LaunchRecord]) -> str:
     """The report for a terminal. Of the source, only the lines that do something are listed."""
-    parts = [_verdict(findings, launches)]
-    for finding in findings[:_SHOWN_FINDINGS]:
+    parts = [_verdict(findings, launches) + _mention(warnings)]
+    for finding in findings[:_SHOWN_FINDINGS] + warnings[:_SHOWN_FINDINGS]:
         message = textwrap.fill(finding.message, 96, initial_indent="  ", subsequent_indent="  ")
         parts.append(f"{finding.title}\n{_quote(finding)}\n{message}")
     for table in [*_print_tables(launches), *_count_tables(findings, launches, whole=False)]:
@@ -53,14 +53,19 @@ def as_text(findings: list[Finding], launches: list[LaunchRecord]) -> str:
     return "\n\n".join(parts)
 
 
-def as_html(findings: list[Finding], launches: list[LaunchRecord]) -> str:
+def as_html(findings: list[Finding], warnings: list[Finding], launches: list[LaunchRecord]) -> str:
     """The report for a notebook, with the whole source of each kernel."""
     colour = Colour.RED if findings else Colour.GREEN
-    parts = [html.notice(colour, html.bold(_verdict(findings, launches)))]
+    parts = [html.notice(colour, html.bold(_verdict(findings, launches)), _mention(warnings))]
     for finding in findings[:_SHOWN_FINDINGS]:
         quote = html.preformatted(_quote(finding))
         heading = [html.bold(finding.title), button_place(finding)]
         parts.append(html.notice(Colour.RED, heading, quote, finding.message))
+    for warning in warnings[:_SHOWN_FINDINGS]:
+        quote = html.preformatted(_quote(warning))
+        parts.append(
+            html.notice(Colour.ORANGE, html.bold(warning.title), quote, html.prose(warning.message))
+        )
     parts += [_html_table(table, is_open=True) for table in _print_tables(launches)]
     kernels = list(_count_tables(findings, launches, whole=True))
     few = len(kernels) <= _OPEN_KERNELS
@@ -88,8 +93,12 @@ def _verdict(findings: list[Finding], launches: list[LaunchRecord]) -> str:
     return f"{counted(len(findings), 'problem')} found in {checked}.{shown}"
 
 
+def _mention(warnings: list[Finding]) -> str:
+    return f" {counted(len(warnings), 'warning')} about other platforms." if warnings else ""
+
+
 def _quote(finding: Finding) -> str:
-    return "\n".join(f"{at.line:>5} | {at.text.strip()}" for at in finding.origins)
+    return "\n".join(f"{at.shown_line:>5} | {at.text.strip()}" for at in finding.origins)
 
 
 def _count_tables(
@@ -108,8 +117,7 @@ def _count_tables(
         faulty = {at for finding in findings if finding.kernel == name for at in finding.origins}
         origins = sorted({*counts, *work}, key=in_source_order)
         if whole:
-            lines = enumerate(template.split("\n"), 1)
-            written = [Origin(None, n, text.rstrip("\r")) for n, text in lines if text.strip()]
+            written = [origin for origin in written_lines(template) if origin.text.strip()]
             origins = written + [origin for origin in origins if origin.file]
         words = [heading.rpartition("_") for heading in [*columns, "line", ""]]
         header = [[first for first, _, _ in words], [last for _, _, last in words]]
@@ -122,7 +130,9 @@ def _count_tables(
                 table.shades[len(table.rows)] = Colour.RED if origin in faulty else Colour.GREY
             figures = _figures(counts.get(origin, Counts()), work.get(origin, LineWork()))
             code = origin.text if whole else origin.text.strip()
-            table.rows.append([*(figures[column] for column in columns), str(origin.line), code])
+            table.rows.append(
+                [*(figures[column] for column in columns), str(origin.shown_line), code]
+            )
         table.rows.append([*(total[column] for column in columns), "all", ""])
         yield table
 

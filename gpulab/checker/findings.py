@@ -80,7 +80,7 @@ class Party:
 
 def place(origin: Origin) -> str:
     """`line 7`, and the file if the line was included from one."""
-    return f"line {origin.line}" + (f" of {origin.file}" if origin.file else "")
+    return f"line {origin.shown_line}" + (f" of {origin.file}" if origin.file else "")
 
 
 def spell(variable: str, path: Path) -> str:
@@ -171,12 +171,12 @@ _UNINITIALIZED = {
     ),
     "workgroup": (
         "which no thread has written yet. WGSL promises that workgroup memory starts at zero, but "
-        "wgpu's native drivers don't deliver that. Write every cell that will be read, with a zero "
+        "wgpu doesn't deliver that. Write every cell that will be read, with a zero "
         "if need be, and call workgroupBarrier() before reading."
     ),
     "function": (
         "which was declared in a loop with no initial value. WGSL promises zero on every turn, but "
-        "wgpu's native drivers don't deliver that: the last turn's value stays. Give the `var` an "
+        "wgpu doesn't deliver that: the last turn's value stays. Give the `var` an "
         "initial value."
     ),
 }

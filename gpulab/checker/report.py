@@ -10,6 +10,7 @@ from gpulab.checker.traffic import Counts
 from gpulab.checker.work import LineWork, Work
 from gpulab.display import html
 from gpulab.display.colours import Colour
+from gpulab.wgsl.portability import portability_warnings
 from gpulab.wgsl.template import Origin
 from gpulab.words import counted
 
@@ -27,6 +28,17 @@ class Report:
     def ok(self) -> bool:
         """Whether nothing was found, and no launch went unchecked."""
         return not self.findings and not self.unchecked
+
+    @property
+    def warnings(self) -> list[Finding]:
+        """What a browser would refuse, or Windows get wrong, in the kernels. `ok` ignores these."""
+        kernels = dict.fromkeys((launch.name, launch.source) for launch in self.launches)
+        found = {
+            (name, warning): Finding(warning.kind, warning.problem, warning.origin, (), kernel=name)
+            for name, source in kernels
+            for warning in portability_warnings(source)
+        }
+        return list(found.values())
 
     @property
     def counts(self) -> Counts:
@@ -54,11 +66,12 @@ class Report:
         return [row for launch in self.launches for row in launch.printed]
 
     def __repr__(self) -> str:
-        return f"{self._caveat()}\n{display.as_text(self.findings, self.launches)}".lstrip("\n")
+        text = display.as_text(self.findings, self.warnings, self.launches)
+        return f"{self._caveat()}\n{text}".lstrip("\n")
 
     def _repr_html_(self) -> str:
         caveat = html.notice(Colour.ORANGE, self._caveat()) if self.unchecked else ""
-        return f"{caveat}{display.as_html(self.findings, self.launches)}"
+        return f"{caveat}{display.as_html(self.findings, self.warnings, self.launches)}"
 
     def _caveat(self) -> str:
         launches = counted(self.unchecked, "launch", "launches")

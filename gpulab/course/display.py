@@ -127,7 +127,7 @@ def _verdict(verdict: Verdict, note: str, symptoms: Verdict | None = None) -> Ma
 
 
 def _finding(finding: Finding, where: str) -> Markup:
-    quote = "\n".join(f"{at.line:>4} | {at.text.strip()}" for at in finding.origins)
+    quote = "\n".join(f"{at.shown_line:>4} | {at.text.strip()}" for at in finding.origins)
     heading = finding.kind.replace("-", " ").capitalize()
     lead = [bold(f"{heading} {where}."), button_place(finding)]
     return join(
@@ -215,7 +215,7 @@ def _costs(costs: list[Cost], trial: Trial) -> Markup:
             by_line = trial.report.counts_by_line.items()
             spent = sorted(((getattr(c, cost.measure), at) for at, c in by_line), reverse=True)
             lines = [
-                f"{count:>9,} on line {at.line:<3}| {at.text.strip()}"
+                f"{count:>9,} on line {at.shown_line:<3}| {at.text.strip()}"
                 for count, at in spent[:_SHOWN_LINES]
                 if count
             ]

@@ -16,7 +16,7 @@ from gpulab.course.resuming import explain_name_error, load_released_exercises
 from gpulab.course.session import note_run, passed_here
 from gpulab.errors import Error
 from gpulab.lab.access.buttons import show_with_buttons
-from gpulab.lab.magics import without_traceback
+from gpulab.lab.magics import as_in_editor
 from gpulab.runtime.device import device
 
 
@@ -30,7 +30,7 @@ def register(shell: Any) -> None:
         """
         try:
             reveal = NO_SOLUTION not in line.lower().split()
-            _run(_find(exercise_name(line)), cell, shell.user_ns, reveal)
+            _run(_find(exercise_name(line)), as_in_editor(shell, cell), shell.user_ns, reveal)
         except (Error, KeyboardInterrupt) as error:
             text = str(error) or "Stopped before the verdict. Run the cell again when you like."
             display.show(text, display.notice_html(text))
@@ -40,8 +40,7 @@ def register(shell: Any) -> None:
 
         Add a new cell below, with the exercise's starter.
         """
-        with without_traceback():
-            cell = _find(exercise_name(line)).cell
+        cell = _find(exercise_name(line)).cell
         shell.set_next_input(without_solution(cell) if NO_SOLUTION in line else cell)
 
     shell.register_magic_function(no_var_expand(starter), "line", "exercise")

@@ -17,7 +17,7 @@ from gpulab.display.colours import Colour
 from gpulab.errors import ArgumentError
 from gpulab.files import read_text
 from gpulab.paths import SHADERS
-from gpulab.wgsl.template import Origin, Source
+from gpulab.wgsl.template import Origin, Source, lines_above
 
 _MOST_LINES = 300  # A rendered source is cut here, since an unrolled one can have thousands.
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|^[ \t]*#.*", re.MULTILINE)
@@ -47,8 +47,9 @@ class Line(NamedTuple):
 
 
 def numbered(text: str, marked: Container[int] = ()) -> list[Line]:
-    """The lines of `text`, counted from 1, with those whose numbers are given marked."""
-    return [Line(n, line, n in marked) for n, line in enumerate(text.rstrip().split("\n"), 1)]
+    """The lines of `text` as its editor numbers them. `marked` counts from 1, as `.line` does."""
+    lines = enumerate(text.rstrip().split("\n"), 1)
+    return [Line(n + lines_above(text), line, n in marked) for n, line in lines]
 
 
 def listing(lines: Sequence[Line], heading: str = "", language: str | None = "wgsl") -> Markup:
@@ -105,7 +106,7 @@ def source_html(name: str, source: Source) -> Markup:
     shown = list(itertools.dropwhile(lambda pair: _is_preamble(pair[0]), shown))
     body = []
     for file, group in itertools.groupby(shown, lambda pair: pair[0].file):
-        rows = _rows([Line(at.line, text, "{{" in at.text) for at, text in group], "wgsl")
+        rows = _rows([Line(at.shown_line, text, "{{" in at.text) for at, text in group], "wgsl")
         body.append(rows if file is None else html.fold(html.dim(f"from {file}"), rows))
     if len(lines) > _MOST_LINES:
         body.append(html.dim(f"… and {len(lines) - _MOST_LINES:,} more lines"))

@@ -4,17 +4,18 @@ import ast
 import keyword
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from gpulab.errors import ArgumentError, Error
 from gpulab.runtime.kernel import Kernel
 from gpulab.wgsl.hazards import hazards
+from gpulab.wgsl.portability import portability_warnings
 from gpulab.wgsl.template import below, render
 
 __all__ = ["register"]
 
+_MOST_WARNINGS = 5
 _USAGE = "The first line is like `%%wgsl scale wg=64`: the kernel's name, then its settings."
 
 
@@ -26,18 +27,17 @@ def register(shell: Any) -> None:
 
         A value is a Python expression. A word that names nothing, as in `scalar=f32`, is text.
         """
-        with without_traceback():
-            name, config = parse_line(line, shell.user_ns)
-            try:
-                kernel = Kernel(as_in_editor(shell, cell), **config)
-                kernel.name = name
-                kernel.compile()
-            except Error as error:
-                if isinstance(shell.user_ns.get(name), Kernel):
-                    error.add_note(f"`{name}` is still the last version that compiled.")
-                raise
+        name, config = parse_line(line, shell.user_ns)
+        try:
+            kernel = Kernel(as_in_editor(shell, cell), **config)
+            kernel.name = name
+            kernel.compile()
+        except Error as error:
+            if isinstance(shell.user_ns.get(name), Kernel):
+                error.add_note(f"`{name}` is still the last version that compiled.")
+            raise
         shell.user_ns[name] = kernel
-        warn_of_hazards(kernel)
+        print_warnings(kernel)
 
     shell.register_magic_function(wgsl, "cell")
 
@@ -49,26 +49,24 @@ def as_in_editor(shell: Any, body: str) -> str:
     return below(1 + (before_magic[0].count("\n") if before_magic else 0), body)
 
 
-@contextmanager
-def without_traceback() -> Iterator[None]:
-    """gpulab's errors still stop the notebook, but show only their message, not Python's frames."""
-    try:
-        yield
-    except Error as error:
-        lines = [f"\x1b[31m{type(error).__name__}\x1b[0m: {error}"]
-        lines += [f"\n{note}" for note in getattr(error, "__notes__", ())]
-        error._render_traceback_ = lambda: lines  # type: ignore[attr-defined]
-        raise
-
-
-def warn_of_hazards(kernel: Kernel) -> None:
-    """Print what in the source could hang the GPU or end the process."""
-    if found := hazards(render(kernel.template, kernel.config), kernel.compile().interface):
-        advice = (
+def print_warnings(kernel: Kernel) -> None:
+    """Print what in the source could hang the GPU, or would fail on another compiler."""
+    source = render(kernel.template, kernel.config)
+    # A kernel's text also has what `scalar=` adds, which moves no line.
+    source = replace(source, text=kernel.source)
+    dangers = hazards(source, kernel.compile().interface)
+    lines = {danger.origin for danger in dangers}
+    others = [found for found in portability_warnings(source) if found.origin not in lines]
+    messages = [f"Warning: {found}" for found in [*others[:_MOST_WARNINGS], *dangers]]
+    if len(others) > _MOST_WARNINGS:
+        messages.insert(_MOST_WARNINGS, "The rest are in `gl.check(...).warnings`.")
+    if dangers:
+        messages.append(
             "Launching it could hang the GPU or end Python.\nRun it under the checker first, which "
             f"is safe: gl.check(lambda: {kernel.name}(...))."
         )
-        print(*(f"Warning: {hazard}" for hazard in found), advice, sep="\n\n", file=sys.stderr)
+    if messages:
+        print(*messages, sep="\n\n", file=sys.stderr)
 
 
 def parse_line(line: str, namespace: dict[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -13,5 +13,8 @@ The checker and the analyses read the whole tree:
 6. `names.py` finds the declaration behind each name.
 7. `typed.py` gives every expression its type, by the rules in `expressions.py`, `types.py` and
    `builtins.py`.
-8. `usage.py`, `divergence.py` and `hazards.py` answer questions about the tree.
+8. `usage.py`, `context.py`, `behaviour.py` and `divergence.py` answer questions about the tree.
+9. `advice/` explains a kernel that does not compile. Of one that does, `hazards.py` says what could
+   hang it, and `portability.py` what other compilers would refuse, with `uniformity.py` and
+   `direct3d.py`.
 """

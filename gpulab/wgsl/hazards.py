@@ -21,7 +21,7 @@ _SCALING = ("*", "/", "<<", ">>")
 
 
 class Hazard(NamedTuple):
-    """A "runaway-loop" or a "barrier-divergence", as the checker would call it."""
+    """A warning about a line. A "runaway-loop" or "barrier-divergence" is as in the checker."""
 
     kind: str
     origin: Origin
@@ -47,7 +47,8 @@ def hazards(source: Source, interface: Interface) -> list[Hazard]:
         problem = (
             "every thread of a workgroup must reach this barrier, but the "
             f"{cause} on line {source.origin(cause_line).shown_line} depends on the thread. "
-            "Guard only the loads and stores, and let all threads run on."
+            "Guard only the loads and stores, and let all threads run on. Browsers and Windows "
+            "refuse to compile it as it is."
         )
         found.append(Hazard("barrier-divergence", source.origin(line), problem))
     return found

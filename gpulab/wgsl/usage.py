@@ -7,7 +7,7 @@ from gpulab.wgsl.builtins import SUBGROUP_FUNCTIONS
 from gpulab.wgsl.declarations import strip_comments
 from gpulab.wgsl.names import Names, resolve_names
 
-_SUBGROUP_VALUES = {"num_subgroups", "subgroup_id", "subgroup_invocation_id", "subgroup_size"}
+SUBGROUP_VALUES = {"num_subgroups", "subgroup_id", "subgroup_invocation_id", "subgroup_size"}
 
 
 def may_read(text: str, variable: str) -> bool:
@@ -30,7 +30,7 @@ def builtins_used(text: str) -> frozenset[str]:
 
 def uses_subgroups(text: str) -> bool:
     """Whether it calls a subgroup or quad function, or asks about its subgroup."""
-    return bool(builtins_used(text) & (SUBGROUP_FUNCTIONS | _SUBGROUP_VALUES))
+    return bool(builtins_used(text) & (SUBGROUP_FUNCTIONS | SUBGROUP_VALUES))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -231,7 +231,7 @@ def test_uninitialized(body, want):
     report = check(body, TILE + declarations, groups=2)
     assert summary(report) == ([("uninitialized", want, 3)] if want else [])
     for finding in report.findings:
-        assert "WGSL promises" in finding.message and "native drivers" in finding.message
+        assert "WGSL promises" in finding.message and "wgpu doesn't" in finding.message
 
 
 def test_an_empty_tensor_is_followed_from_launch_to_launch():

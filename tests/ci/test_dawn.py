@@ -10,7 +10,8 @@ from dawn import dawn_errors
 
 import gpulab as gl
 from gpulab.paths import SHADERS
-from gpulab.wgsl.template import variables
+from gpulab.wgsl.portability import portability_warnings
+from gpulab.wgsl.template import render, variables
 
 # A value for each name in the templates that no op launches.
 SETTINGS = {
@@ -23,6 +24,12 @@ def refused(sources):
     """The errors by name, for a dict of sources by name."""
     results = zip(sources, dawn_errors(sources.values()), strict=True)
     return {name: errors for name, errors in results if errors}
+
+
+def warned(sources):
+    """gpulab's own warnings by name. They also cover the faults of Windows's compiler."""
+    results = {name: portability_warnings(render(text, {})) for name, text in sources.items()}
+    return {name: list(map(str, warnings)) for name, warnings in results.items() if warnings}
 
 
 @pytest.fixture
@@ -52,7 +59,7 @@ def test_every_variant_that_the_op_tests_launch(launched):
     assert families >= {"conv", "elementwise", "index", "matmul", "norm", "pool", "reduce"}
     features = {("enable f16" in text, "enable subgroups" in text) for text in launched.values()}
     assert len(features) == 4
-    assert refused(launched) == {}
+    assert refused(launched) == warned(launched) == {}
 
 
 def test_the_shaders_of_the_lessons_and_the_measurements():
@@ -62,4 +69,4 @@ def test_the_shaders_of_the_lessons_and_the_measurements():
             settings = {name: SETTINGS[name] for name in variables(file.read_text("utf-8"))}
             sources[f"{folder}/{file.name}"] = gl.Kernel.from_file(file, **settings).source
     assert len(sources) > 10
-    assert refused(sources) == {}
+    assert refused(sources) == warned(sources) == {}

@@ -1,6 +1,10 @@
+import html
+import re
+
 import numpy as np
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
 from traitlets.config import Config
 
 import gpulab as gl
@@ -9,6 +13,7 @@ from gpulab.lab.magics import parse_line, register
 from gpulab.runtime.commands import Dispatch
 from gpulab.runtime.stream import intercept
 from gpulab.wgsl.hazards import hazards
+from gpulab.wgsl.portability import portability_warnings
 from gpulab.wgsl.template import render
 
 CELL = """@group(0) @binding(0) var<storage, read_write> y: array<f32>;
@@ -111,6 +116,28 @@ def test_a_hazard_warns_and_points_to_the_checker(shell, capsys):
     assert "gl.check(lambda: fill(...))" in warning
 
 
+def test_a_cell_warns_of_what_a_browser_refuses_without_alarm(shell, capsys):
+    assert run(shell, "y[id.x] = scalar(id.x & 1u | 2u);", "fill wg=4 scalar=f32").success
+    warning = capsys.readouterr().err
+    assert warning.startswith("Warning: Line 8: A browser wants parentheses")
+    assert warning.count("Warning") == 1
+    assert "hang" not in warning
+
+
+@pytest.mark.parametrize(
+    ("body", "launch", "words"),
+    [("y[0] = oops;", "threads=4", "7 |     y[0] = oops;"), ("y[0] = 1;", "", "threads=")],
+)
+def test_an_error_at_a_launch_shows_only_the_users_lines(shell, capsys, body, launch, words):
+    shell.user_ns["fill"] = gl.Kernel(CELL.replace("BODY", body), wg=4)
+    shell.run_cell(f"import gpulab as gl\ndef go():\n    fill(gl.zeros(4), {launch})")
+    shell.run_cell("gl.check(go)")
+    shown = "".join(capsys.readouterr())
+    assert shown.startswith("From cell line 1: gl.check(go)\nFrom cell line 3, in go: fill(")
+    assert words in shown
+    assert ".py" not in shown
+
+
 LOOP, BARRIER = "runaway-loop", "barrier-divergence"
 
 
@@ -162,3 +189,27 @@ def test_the_built_in_kernels_raise_no_alarm():
     intercept(work, lambda launch: sources.add(launch.source.text), Dispatch)
     assert sum("workgroupBarrier" in source for source in sources) >= 3
     assert [hazard for source in sources for hazard in hazards_of(gl.Kernel(source))] == []
+    assert [found for text in sources for found in portability_warnings(render(text, {}))] == []
+
+
+def test_a_report_on_a_cell_shows_the_gutters_numbers_and_keeps_its_own(shell):
+    run(shell, "y[0] = f32(id.x); // @print id.x")
+    fill = shell.user_ns["fill"].with_config(wg=8)
+    report = gl.check(lambda: fill(gl.zeros(4), threads=8))
+    assert (report.findings[0].line, report.printed[0].origin.line) == (7, 7)
+    for shown in (repr(report), html.unescape(re.sub("<[^>]*>", " ", report._repr_html_()))):
+        assert set(re.findall(r"line (\d+)", shown)) == {"8"}
+        assert re.findall(r"(\d+)[ |]+y\[0\] = f32", shown) == ["8", "8"]
+
+
+@pytest.mark.parametrize("line", ["y[i] = x[i] * i;", "# a comment", "y[i + 1] = x[i];"])
+def test_a_verdict_shows_the_gutters_numbers(shell, line):
+    gl.load_ipython_extension(shell)
+    starter = gl.course.find("to_celsius").starter
+    cell = "%%exercise to_celsius\n" + re.sub("// Your line.*", line, starter)
+    gutter = str(cell.split("\n").index(f"    {line}") + 1)
+    with capture_output() as captured:
+        shell.run_cell(cell)
+    text, page = (captured.outputs[0].data[f"text/{kind}"] for kind in ("plain", "html"))
+    assert set(re.findall(r"(?i)\bline (\d+)", text + page)) == {gutter}
+    assert set(re.findall(r"(\d+) \| ", page)) == {gutter}

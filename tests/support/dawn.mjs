@@ -17,4 +17,4 @@ for (const code of await json(process.stdin)) {
   await device.popErrorScope();
   errors.push(messages.filter((m) => m.type === "error").map((m) => `line ${m.lineNum}: ${m.message}`));
 }
-process.stdout.write(JSON.stringify(errors), () => process.exit());
+process.stdout.write("\n" + JSON.stringify(errors), () => process.exit());

@@ -14,4 +14,4 @@ def dawn_errors(sources):
         encoding="utf-8",
     )
     assert done.returncode == 0, f"Dawn did not run. See how .ci/run installs it.\n{done.stderr}"
-    return json.loads(done.stdout)
+    return json.loads(done.stdout.splitlines()[-1])  # Dawn prints its warnings first.

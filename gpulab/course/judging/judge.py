@@ -157,7 +157,7 @@ def _explain(
             unwritten[elements[elements < got.size]] = False
             for lane in np.flatnonzero((elements == first).any(axis=1))[-1:]:
                 thread = launch.grid.invocation(store.group[lane], store.local[lane])
-                writer = f"{thread} on line {store.origin.line}"
+                writer = f"{thread} on line {store.origin.shown_line}"
     expected = (case.inputs | case.expected)[name]
     return Mismatch(trial, name, expected, got, wrong, unwritten.reshape(got.shape) & wrong, writer)
 
