@@ -147,6 +147,12 @@ def _missing_barrier_advice(space: str, earlier: Party, later: Party, is_atomic:
         )
     else:
         advice = f"Put {barrier} between them, where every thread reaches it."
+    if space == "storage" and not is_atomic:
+        advice = (
+            "Let one thread own each element, or write to a second buffer. No barrier can help if "
+            "the threads are in different workgroups, as they may be at a larger size. Only if "
+            f"they never are: {advice[0].lower()}{advice[1:]}"
+        )
     if space == "storage":
         advice += " A workgroupBarrier() orders only workgroup memory."
     return f"No barrier comes between the two, so either could happen first. {advice}"

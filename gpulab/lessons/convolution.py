@@ -1,5 +1,6 @@
 """Lesson 9: sliding filters, and convolution as a matrix product."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -45,14 +46,25 @@ def draw_taps(ax: Axes, weights: np.ndarray, stride: int, dilation: int) -> None
     """A filter at its first place on an image, and a dot where each later place begins."""
     taps = dilation * np.arange(len(weights))
     side = max(10, taps[-1] + 2)
-    colours, labels = np.full((side, side), Fill.IDLE), np.full((side, side), "", object)
+    colours = np.full((side, side), Fill.IDLE)
     colours[np.ix_(taps, taps)] = Fill.WEIGHT
-    labels[np.ix_(taps, taps)] = [[f"{w:.1g}".replace("0.", ".") for w in row] for row in weights]
-    matrix(ax, 0, 0, colours, labels)
+    matrix(ax, 0, 0, colours)
+    labels = {place: _spell_weight(weight) for place, weight in np.ndenumerate(np.asarray(weights))}
+    # The type shrinks until the longest label fits its cell. A digit is 0.65 of its size wide.
+    cell_points = 72 * min(ax.bbox.size) / ax.figure.dpi / side
+    size = min(8.5, cell_points / (0.65 * max(2, *map(len, labels.values()))))
+    for (row, column), label in labels.items():
+        write(ax, taps[column] + 0.5, taps[row] + 0.5, label, size=size)
     corners = np.arange(0, side - taps[-1], stride)
     ax.plot(*np.meshgrid(corners, corners), "o", ms=2.2, color=Colour.INK)
     ax.set_title("The filter; its corner visits each dot")
     fit(ax)
+
+
+def _spell_weight(weight: float) -> str:
+    """Two significant digits, or all of a whole part that has more, with no leading zero."""
+    text = f"{weight:z.0f}" if abs(weight) >= 10 else f"{weight:z.2g}"
+    return re.sub(r"^(-?)0\.", r"\1.", text)
 
 
 def plot_unfolding() -> Figure:
