@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from gpulab import course
 
-MARKUP = "<img src=x onerror=alert(1)> $a$ & </pre>"
+MARKUP = "<img src=x onerror=alert(1)> $a$ & </pre> " + "long" * 30
 CELLS = [
     "import gpulab as gl",
     f"""%%wgsl mirror
@@ -62,13 +62,19 @@ def test_one_click_goes_from_a_report_to_the_two_accesses_of_a_race(page):
     expect(viewer.locator(".faulty")).to_have_count(2)
     viewer.get_by_role("button", name="writes tile[63]").click()
     expect(viewer.locator(".current")).to_contain_text("tile[t] = f32(t)")
-    point_at(viewer, "tile", 1, 31, columns=32)
+    point_at(viewer, "tile", 3, 15, columns=16)
     facts = viewer.locator(".facts")
     expect(facts).to_contain_text("tile[63], in bank 31Stored by thread 63 on line")
     expect(facts).to_contain_text("Loaded by thread 0 on line")
 
     expect(viewer.locator(".source")).to_contain_text(MARKUP)
     expect(viewer.locator("img")).to_have_count(0)
+
+
+def test_a_report_shows_the_end_of_a_long_line(page):
+    report = cell_with(page, "gl.check(").locator(".jp-RenderedHTML").first
+    expect(report).to_contain_text(MARKUP)
+    assert cut_off(report) == []
 
 
 def test_a_race_between_workgroups_is_shown_in_each(page):

@@ -138,12 +138,15 @@ def _variable(name: str, variable: Variable, columns: Mapping[str, int]) -> Json
         lengths.append(type.count)
         stride = type.stride
         type = type.element
+    cells = math.prod(variable.shape)
+    # Shorter rows make larger cells, with room for a thread's number in each.
+    is_short = len(variable.shape) == 1 and cells <= 64
     return {
         "name": name,
         "space": variable.space,
         "itemsize": variable.itemsize,
-        "cells": math.prod(variable.shape),
-        "columns": columns.get(name, row_width(variable)),
+        "cells": cells,
+        "columns": columns.get(name, min(cells, 16) if is_short else row_width(variable)),
         "lengths": lengths,
         "cellsPerElement": stride // variable.itemsize,
     }

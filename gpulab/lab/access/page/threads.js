@@ -16,7 +16,7 @@ const LEGEND = [
   "Point at a cell to see who touched it",
   "A disc is a load and a square a store, in its thread's colour.",
   "Pale blue was loaded since the last barrier, and pale orange stored.",
-  "Darker grey is touched at another time, or by other threads.",
+  "The stronger grey is touched at another time, or by other threads.",
 ];
 
 export class ThreadPane {
