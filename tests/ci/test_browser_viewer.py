@@ -1,5 +1,7 @@
 """The access viewer in a real browser: stepping to a race, from a report and from a verdict."""
 
+import re
+
 import nbformat
 import pytest
 from jupyter_lab import LAPTOP, browsing, cell_with, choose, open_lesson, serving
@@ -124,10 +126,11 @@ def test_keys_play_and_scrubbing_need_no_kernel(page):
         ("ArrowLeft", "barrier 2, reached by 64 of 64 threads"),
         ("End", "a store to c"),
         ("Home", "All of"),
-        ("Space", "before any barrier: a store to tile_a"),
     ]:
         page.keyboard.press(key)
         expect(status).to_contain_text(words)
+    page.keyboard.press("Space")
+    expect(viewer.get_by_role("slider")).to_have_value(re.compile("^[2-9]"))
     viewer.get_by_role("button", name="Pause").click()
     viewer.get_by_role("slider").fill("4")
     expect(status).to_contain_text("barrier 1, reached")

@@ -5,17 +5,22 @@ import { Viewer } from "./viewer.js";
 
 /** @import { Model } from "./types" */
 
+const PAUSE_MILLISECONDS = 500;
+
 /** @param {{ model: Model, el: HTMLElement }} context */
 function renderViewer({ model, el }) {
   /** @type {Viewer | undefined} */
   let viewer;
   let launch = 0;
+  let saving = 0;
 
   function start() {
     viewer?.close();
     viewer = new Viewer(model.get("traces")[launch], model.get("position"), (position) => {
       model.set("position", position);
-      model.save_changes();
+      // Python hears only once the reader pauses, so that scrubbing does not keep it busy.
+      clearTimeout(saving);
+      saving = setTimeout(() => model.save_changes(), PAUSE_MILLISECONDS);
     });
     el.append(viewer.root);
     return viewer;
