@@ -97,6 +97,10 @@ class LaunchRecord:
     findings: list[Finding] = field(default_factory=list, repr=False)
     replay: Callable[[Collection[int]], "LaunchRecord"] | None = field(default=None, repr=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled record cannot be replayed, since its tensors stay with their device."""
+        return vars(self) | {"replay": None}
+
     @property
     def accesses(self) -> list[Access]:
         """The loads and stores that were traced, in order."""

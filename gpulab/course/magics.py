@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from IPython.core.magic import no_var_expand
+from IPython.display import display as show_widget
 
 from gpulab.course import display
 from gpulab.course.cells import NO_SOLUTION, exercise_name, without_solution
@@ -15,7 +16,7 @@ from gpulab.course.registry import exercises, find
 from gpulab.course.resuming import explain_name_error, load_released_exercises
 from gpulab.course.session import note_run, passed_here
 from gpulab.errors import Error
-from gpulab.lab.access.buttons import show_with_buttons
+from gpulab.lab.access.buttons import with_buttons
 from gpulab.lab.magics import as_in_editor
 from gpulab.runtime.device import device
 
@@ -77,7 +78,9 @@ def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -
     if source.split() != exercise.starter.split():
         page += display.starter_html(exercise.cell if reveal else without_solution(exercise.cell))
     if unsafe := (symptoms or verdict).unsafe:
-        show_with_buttons(text, page, unsafe.report)
+        linked, viewer = with_buttons(page, unsafe.report)
+        display.show(text, linked)
+        show_widget(viewer)
     else:
         display.show(text, page)
 

@@ -17,18 +17,10 @@ TILE = "var<workgroup> tile: array<f32, 64>;"
 PAIRS = "struct Pair { a: f32, b: vec2f }\nvar<workgroup> pairs: array<Pair, 64>;"
 
 
-@pytest.fixture
-def shown(monkeypatch):
-    """Display a report, and return its HTML and the traces of its viewer, through JSON."""
-
-    def show(report):
-        outputs = []
-        monkeypatch.setattr(buttons, "display", lambda output, **_: outputs.append(output))
-        buttons.show_with_buttons(repr(report), report._repr_html_(), report)
-        page, viewer = outputs
-        return page["text/html"], json.loads(json.dumps(viewer.traces))
-
-    return show
+def shown(report):
+    """A report's HTML with its buttons, and the traces of its viewer, through JSON."""
+    page, viewer = buttons.with_buttons(report._repr_html_(), report)
+    return page, json.loads(json.dumps(viewer.traces))
 
 
 def step_of(sent, party):
@@ -68,7 +60,7 @@ RACES = {
 
 @pytest.mark.parametrize("traced", [False, True])
 @pytest.mark.parametrize(("body", "options", "kinds"), RACES.values(), ids=RACES)
-def test_a_race_is_two_accesses_to_one_cell(shown, body, options, kinds, traced):
+def test_a_race_is_two_accesses_to_one_cell(body, options, kinds, traced):
     report = check(body, TILE + PAIRS, trace=traced, **options)
     _, (sent,) = shown(report)
     (finding,), (race,) = report.findings, sent["findings"]
@@ -94,7 +86,7 @@ def test_a_race_is_two_accesses_to_one_cell(shown, body, options, kinds, traced)
         ("y[i] = pow(-1 - x[i], 0.5);", "fault", "makes an undefined value"),
     ],
 )
-def test_every_other_finding_has_its_step(shown, body, kind, words, traced):
+def test_every_other_finding_has_its_step(body, kind, words, traced):
     budget = gl.checker.Budget(loop_turns=20)
     page, (sent,) = shown(check(body, TILE, trace=traced, budget=budget))
     (finding,) = sent["findings"]
@@ -104,7 +96,7 @@ def test_every_other_finding_has_its_step(shown, body, kind, words, traced):
     assert re.findall(r'<button[^>]*data-finding="(\w+)"', page) == [finding["key"]]
 
 
-def test_each_faulty_launch_has_a_trace(shown):
+def test_each_faulty_launch_has_a_trace():
     x, y = gl.zeros(64), gl.zeros(64)
     kernels = [kernel(body) for body in ("y[0] = 1;", "y[i] = 1;", "y[64] = 1;")]
     _, traces = shown(gl.check(lambda: [one(x, y, workgroups=1) for one in kernels]))
@@ -129,7 +121,7 @@ def test_the_steps_costs_add_up_to_the_checkers_counts(seed):
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_STEPS", 10), ("MAX_ACCESSES", 640)])
-def test_a_long_trace_is_cut_but_keeps_its_race(shown, monkeypatch, limit, value):
+def test_a_long_trace_is_cut_but_keeps_its_race(monkeypatch, limit, value):
     monkeypatch.setattr(trace, limit, value)
     body = "for (var n = 0; n < 50; n++) { tile[t] = 1; }\ny[i] = tile[63 - t];"
     _, (sent,) = shown(check(body, TILE))

@@ -21,20 +21,21 @@ def register(shell: Any) -> None:
 def _show_report(report: Report) -> None:
     if report.ok:
         raise NotImplementedError  # IPython then displays it in the usual way.
-    show_with_buttons(repr(report), report._repr_html_(), report)
+    page, viewer = with_buttons(report._repr_html_(), report)
+    display({"text/plain": repr(report), "text/html": page}, raw=True)
+    display(viewer)
 
 
-def show_with_buttons(text: str, page: str, report: Report) -> None:
-    """Display `page`, which holds the report's findings, and under it a viewer that is folded.
+def with_buttons(page: str, report: Report) -> tuple[str, TraceViewer]:
+    """`page` with a button at each of the report's findings, and the folded viewer that they open.
 
-    They are two outputs, so that the page is whole even where no widget can be shown.
+    Display them as two outputs, so that the page is whole even where no widget can be shown.
     """
     shown = report.findings[:MAX_FINDINGS]
     viewer = _Folded([_trace(one, shown) for one in report.launches if _among(one, shown)], True)
     for finding in shown:
         page = str(page).replace(button_place(finding), _button(finding, viewer.token))
-    display({"text/plain": text, "text/html": page}, raw=True)
-    display(viewer)
+    return page, viewer
 
 
 class _Folded(TraceViewer):
