@@ -4,10 +4,12 @@ Each derives from `Error` and from the built-in exception that a caller would ex
 """
 
 import linecache
+import os
 import traceback
 from collections.abc import Iterator
 
-_NOT_THE_USERS = ("gpulab", "IPython", "contextlib", "functools", "decorator")
+_PACKAGE = os.path.dirname(__file__) + os.sep
+_PLUMBING = ("IPython", "contextlib", "functools", "decorator")
 _MOST_LINES = 6
 
 
@@ -25,9 +27,11 @@ def _users_lines(error: BaseException | None) -> Iterator[str]:
     for frame, line in traceback.walk_tb(error.__traceback__ if error else None):
         module, code = frame.f_globals.get("__name__", ""), frame.f_code
         text = linecache.getline(code.co_filename, line).strip()
+        is_ours = code.co_filename.startswith(_PACKAGE) or module.partition(".")[0] in _PLUMBING
         # IPython turns a magic into a call, which its author never wrote.
-        if module.partition(".")[0] not in _NOT_THE_USERS and "get_ipython()" not in text:
-            file = "cell" if module == "__main__" else code.co_filename
+        if not is_ours and "get_ipython()" not in text:
+            is_cell = code.co_filename.startswith("<") or "ipykernel_" in code.co_filename
+            file = "cell" if is_cell else code.co_filename
             function = "" if code.co_name == "<module>" else f", in {code.co_name}"
             yield f"From {file} line {line}{function}: {text}"
 

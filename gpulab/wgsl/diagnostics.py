@@ -5,16 +5,7 @@ import unicodedata
 from collections.abc import Callable
 
 from gpulab.errors import ShaderError
-from gpulab.wgsl.advice import Advice
-from gpulab.wgsl.advice.compiler import compiler_advice
-from gpulab.wgsl.advice.faults import fault_advice
-from gpulab.wgsl.advice.grammar import syntax_advice
-from gpulab.wgsl.advice.rules import broken_rules
-from gpulab.wgsl.context import Context
-from gpulab.wgsl.declarations import strip_comments
-from gpulab.wgsl.syntax import Refusal, Unexpected
 from gpulab.wgsl.template import Source, error_at
-from gpulab.wgsl.typed import typed
 
 _TYPED_AS = {"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": "!="}
 
@@ -33,18 +24,9 @@ def explain(report: str, source: Source, code: str, report_on: Callable[[str], s
 
     `report` is what wgpu said of `code`, the source as it was given it. `report_on` asks again.
     """
-    advice = first_mistake(source.text) or compiler_advice(report, code, report_on)
+    from gpulab.wgsl.advice import compiler, mistakes  # Here, to keep `import gpulab` quick.
+
+    advice = mistakes.first_mistake(source.text) or compiler.compiler_advice(
+        report, code, report_on
+    )
     return error_at(source.origin(advice.line), advice.text)
-
-
-def first_mistake(text: str) -> Advice | None:
-    """The earliest mistake that the text itself shows, with no compiler."""
-    code = strip_comments(text)
-    try:
-        context = Context(typed(code))
-        faults = [fault_advice(context, fault) for fault in context.tree.faults[:1]]
-        return min([*broken_rules(context, code), *faults], key=lambda a: a.line, default=None)
-    except Unexpected as error:
-        return syntax_advice(code, text, error)
-    except (Refusal, RecursionError):
-        return None

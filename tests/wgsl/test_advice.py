@@ -4,7 +4,7 @@ import pytest
 from beginners import KERNEL, MISTAKES, damaged, solutions
 
 import gpulab as gl
-from gpulab.wgsl import diagnostics
+from gpulab.wgsl.advice import mistakes
 
 INTERNALS = re.compile(
     r"naga|wgpu|::|Some\(|\bNone\b|Scalar|Abstract|abstract|Handle|Span|Expression|TypeFlags|"
@@ -39,13 +39,13 @@ def test_a_mistake_gets_its_line_and_what_to_write(old, new, advice, caplog):
 
 
 def test_right_kernels_show_no_mistake():
-    assert {diagnostics.first_mistake(source) for source in [KERNEL, *solutions()]} == {None}
+    assert {mistakes.first_mistake(source) for source in [KERNEL, *solutions()]} == {None}
 
 
 @pytest.mark.parametrize("has_advice", [True, False])
 def test_random_damage_is_explained_at_a_line_with_no_internals(has_advice, monkeypatch):
     if not has_advice:
-        monkeypatch.setattr(diagnostics, "first_mistake", lambda text: None)
+        monkeypatch.setattr(mistakes, "first_mistake", lambda text: None)
     on_the_line = []
     for source, line in damaged(solutions(), 200, seed=0):
         error = error_of(source)
@@ -70,7 +70,7 @@ def test_random_damage_is_explained_at_a_line_with_no_internals(has_advice, monk
     ],
 )
 def test_the_line_is_found_where_the_compiler_names_none(line, monkeypatch):
-    monkeypatch.setattr(diagnostics, "first_mistake", lambda text: None)
+    monkeypatch.setattr(mistakes, "first_mistake", lambda text: None)
     source = KERNEL.replace("// BODY", line).replace("// TOP", "fn one() -> f32 { return 1; }")
     error = error_of(source)
     assert error.line == 10

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from gpulab.wgsl.advice.vocabulary import FOREIGN_TYPES, function_advice
 
 Rule = Callable[[re.Match[str]], str]
-_RULES: list[tuple[re.Pattern[str], Rule]] = []
+_RULES: list[tuple[str, Rule]] = []
 
 _TYPES = {name: name for name in ("f32", "f16", "i32", "u32", "bool")} | FOREIGN_TYPES
 _PARTS = {
@@ -24,7 +24,7 @@ _LONGEST_LINE = 300  # The patterns backtrack, and nobody types a longer line by
 def habit_in(line: str) -> str | None:
     """Advice on the first habit that a line of code shows, if it shows any."""
     for pattern, rule in _RULES:
-        if match := pattern.search(line.strip()[:_LONGEST_LINE]):
+        if match := re.search(pattern, line.strip()[:_LONGEST_LINE]):
             return rule(match)
     return None
 
@@ -34,7 +34,7 @@ def _habit(pattern: str) -> Callable[[Rule], Rule]:
         pattern = pattern.replace(name, part)
 
     def register(rule: Rule) -> Rule:
-        _RULES.append((re.compile(pattern), rule))
+        _RULES.append((pattern, rule))
         return rule
 
     return register
