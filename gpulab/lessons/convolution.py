@@ -54,7 +54,7 @@ def draw_taps(ax: Axes, weights: np.ndarray, stride: int, dilation: int) -> None
     cell_points = 72 * min(ax.bbox.size) / ax.figure.dpi / side
     size = min(8.5, cell_points / (0.65 * max(2, *map(len, labels.values()))))
     for (row, column), label in labels.items():
-        write(ax, taps[column] + 0.5, taps[row] + 0.5, label, size=size)
+        write(ax, dilation * column + 0.5, dilation * row + 0.5, label, size=size)
     corners = np.arange(0, side - taps[-1], stride)
     ax.plot(*np.meshgrid(corners, corners), "o", ms=2.2, color=Colour.INK)
     ax.set_title("The filter; its corner visits each dot")

@@ -62,7 +62,7 @@ def test_one_click_goes_from_a_report_to_the_two_accesses_of_a_race(page):
     expect(viewer).to_be_in_viewport(ratio=1)
     expect(viewer.locator(".current")).to_contain_text("y[t] = tile[63 - t]")
     expect(viewer.locator(".faulty")).to_have_count(2)
-    viewer.get_by_role("button", name="writes tile[63]").click()
+    viewer.get_by_role("button", name="writes tile[63] on line 6").click()
     expect(viewer.locator(".current")).to_contain_text("tile[t] = f32(t)")
     point_at(viewer, "tile", 3, 15, columns=16)
     facts = viewer.locator(".facts")

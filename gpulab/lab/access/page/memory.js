@@ -147,18 +147,24 @@ export class MemoryPane {
   draw(scene) {
     for (const panel of this.panels) panel.update(scene);
     let side = LARGEST_CELL;
-    while (side > SMALLEST_CELL && !this.fits(side)) side--;
-    for (const panel of this.panels) panel.draw(side);
+    while (side > SMALLEST_CELL && !this.fits({ storage: side, workgroup: side })) side--;
+    // Any room that is left goes to workgroup memory, whose cells a reader points at most.
+    const sides = { storage: side, workgroup: side };
+    for (let larger = side + 1; larger <= LARGEST_CELL; larger++) {
+      if (this.fits({ storage: side, workgroup: larger })) sides.workgroup = larger;
+    }
+    for (const panel of this.panels) panel.draw(sides[panel.variable.space]);
   }
 
   /**
-   * Whether the panels fit with cells of this size, wrapping as words do.
-   * @param {number} side
+   * Whether the panels fit with cells of these sizes, wrapping as words do.
+   * @param {Record<Variable["space"], number>} sides
    */
-  fits(side) {
+  fits(sides) {
     const room = this.root.getBoundingClientRect();
     let [left, top, bottom] = [0, 0, 0];
-    for (const { rows, columns, caption } of this.panels) {
+    for (const { rows, columns, caption, variable } of this.panels) {
+      const side = sides[variable.space];
       if (columns.length * side > room.width) return false;
       const width = Math.max(columns.length * side, caption.textContent.length * CAPTION_LETTER);
       if (left && left + width > room.width) [left, top] = [0, bottom + PANEL_GAP];
