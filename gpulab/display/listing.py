@@ -44,6 +44,7 @@ class Line(NamedTuple):
     label: int | str
     text: str
     is_marked: bool = False
+    is_faulty: bool = False
 
 
 def numbered(text: str, marked: Container[int] = ()) -> list[Line]:
@@ -96,8 +97,8 @@ def show_shader(name: str, start: str | None = None, stop: str | None = None) ->
     return Listing(name, "\n".join(lines[first:end]), framed)
 
 
-def source_html(name: str, source: Source) -> Markup:
-    """A rendered source. Lines that the template filled in are marked, and includes are folded."""
+def source_html(name: str, source: Source, faulty: Container[Origin] = ()) -> Markup:
+    """A rendered source. Filled-in lines are marked, as are `faulty` ones."""
     if source.is_hidden:
         return _block(name, source.shown_text.strip())
     lines = source.text.rstrip().split("\n")
@@ -106,8 +107,10 @@ def source_html(name: str, source: Source) -> Markup:
     shown = list(itertools.dropwhile(lambda pair: _is_preamble(pair[0]), shown))
     body = []
     for file, group in itertools.groupby(shown, lambda pair: pair[0].file):
-        rows = _rows([Line(at.shown_line, text, "{{" in at.text) for at, text in group], "wgsl")
-        body.append(rows if file is None else html.fold(html.dim(f"from {file}"), rows))
+        part = [Line(at.shown_line, text, "{{" in at.text, at in faulty) for at, text in group]
+        rows, is_open = _rows(part, "wgsl"), any(line.is_faulty for line in part)
+        heading = html.dim(f"from {file}")
+        body.append(rows if file is None else html.fold(heading, rows, is_open=is_open))
     if len(lines) > _MOST_LINES:
         body.append(html.dim(f"… and {len(lines) - _MOST_LINES:,} more lines"))
     return _block(name, body)
@@ -135,6 +138,8 @@ def _rows(lines: Sequence[Line], language: str | None) -> Markup:
     for line, code in zip(lines, _highlight(texts, language) if language else texts, strict=False):
         margin = html.tag("span", f"{line.label:>3}  ", style=f"{html.DIM};user-select:none")
         background = html.shade(Colour.ORANGE) if line.is_marked else "background:none"
+        if line.is_faulty:
+            background = f"{html.shade(Colour.RED)};box-shadow:inset 3px 0 {Colour.RED}"
         rows.append(
             html.tag("pre", margin if line.label else None, code, style=f"{_LINE};{background}")
         )

@@ -17,7 +17,7 @@ from perf_kit import SOURCE, double
 import gpulab as gl
 from gpulab.display.style import Plot, png
 from gpulab.lab import Colour
-from gpulab.lab.explore import explorer as explore
+from gpulab.lab.explore import exploration
 from gpulab.lab.explore.pictures import draw_error, draw_result
 
 BARE = {"timing": False, "result": False, "error": False}
@@ -71,8 +71,8 @@ def test_one_slider_moves_everything(x, tmp_path):
     assert "@workgroup_size(32)" in second.source
     assert all(part in text(widget) for part in ("Right", "@workgroup_size(32)", "48×4"))
     assert ("software adapter" in text(widget)) == gl.device().is_software
-    on_screen = "".join(row.children[0].value for row in widget.children[2:4])
-    assert on_screen == "".join(image.html(name) for name, image in second.images.items())
+    on_screen = "".join(row.value for row in widget.children[2:4])
+    assert all(image.html(name) in on_screen for name, image in second.images.items())
 
     assert widget.set(wg=4096).status == "illegal"
     assert "4096 threads per workgroup" in text(widget)
@@ -159,7 +159,7 @@ def test_try_all_fills_the_plot_but_for_what_is_ruled_out():
 
 
 def test_500_moves_leave_memory_figures_and_widgets_flat(x, monkeypatch):
-    monkeypatch.setattr(explore, "_VIEWS_KEPT", 4)
+    monkeypatch.setattr(exploration, "_VIEWS_KEPT", 4)
     widget = gl.explore(lambda n: x + 1, {"n": range(10)}, source=False, **BARE)
 
     kinds = Figure, ipywidgets.Widget
@@ -226,3 +226,63 @@ def test_a_picture_made_with_pyplot_is_closed_but_the_callers_own_figures_are_no
     assert view.problems if fails else has_red(view.images["picture"].png)
     assert plt.get_fignums() == [mine.number]
     plt.close(mine)
+
+
+RACY = """
+@group(0) @binding(0) var<storage, read_write> y: array<f32>;
+@compute @workgroup_size(4)
+fn main(@builtin(local_invocation_index) i: u32) {
+    y[0] = f32(i / 4u);
+    y[1] = f32(i / 4u);
+    y[2] = f32(i / 4u);
+}"""
+
+
+def test_every_finding_shows_and_an_edit_drops_them_all():
+    names = {"gl": gl, "kernel": gl.Kernel(RACY), "__name__": "__main__"}
+    exec("def launch(): return kernel(gl.zeros(4), workgroups=1)", names)
+    fn = eval("lambda n: launch()", names)
+    widget = gl.explore(fn, {"n": [1, 2]}, np.zeros(4), check=fn, **BARE)
+    findings = widget.set(n=2).findings
+    assert len(findings) == 3 and all(finding.title in text(widget) for finding in findings)
+    assert "Unsafe" in text(widget) and "Right" not in text(widget)
+    assert widget.static().data.count("box-shadow") == 6  # In its finding, and in the source.
+
+    names["kernel"] = gl.Kernel(RACY)
+    widget._after_cell()
+    assert len(widget.sweep.rows) == 2
+    names["kernel"] = gl.Kernel(re.sub(r"y\[\d\]", "y[i]", RACY))
+    widget._after_cell()
+    assert "has changed" in text(widget) and "race" not in text(widget) and not widget.sweep.rows
+    assert not widget.set(n=1).findings and "Right" in text(widget)
+
+
+def test_an_interrupt_keeps_the_pictures():
+    def fn(n):
+        if n == 2:
+            raise KeyboardInterrupt
+        return np.arange(4)
+
+    widget = gl.explore(fn, {"n": [1, 2]}, seconds=0)
+    pictures = widget.shown.images
+    for act in (
+        lambda: setattr(widget.controls["n"], "value", 2),
+        widget.children[0].children[-1].click,
+    ):
+        act()
+        assert widget.shown.images == pictures and widget.controls["n"].value == 1
+        assert "interrupted while it ran n=2" in text(widget)
+    with pytest.raises(KeyboardInterrupt):
+        widget.set(n=2)
+
+
+def test_a_recording_is_ringed_only_at_a_setting_that_it_holds():
+    recorded = gl.sweep(lambda a, b: None, {"a": [1, 2], "b": [1]}, seconds=0, progress=False)
+    space = {"a": [1, 2], "b": [1, 2], "c": [True, False]}
+    widget = gl.explore(lambda **_: None, space, recorded=recorded, over="a", **BARE)
+
+    def is_ringed(**setting):
+        return len({widget.set(a=a, **setting).images["recorded"] for a in (1, 2)}) == 2
+
+    assert is_ringed(b=1, c=True)
+    assert not is_ringed(b=1, c=False) and not is_ringed(b=2, c=True)

@@ -1,6 +1,7 @@
 """`gl.explore`: a sweep with sliders.
 
-explorer.py holds the controls. For each setting, stage.py runs the kernel and fills a `View`.
+For each setting, stage.py runs the kernel and fills a `View`, which exploration.py keeps. page.py
+turns a view into HTML, and explorer.py ties all that to the controls.
 """
 
 from gpulab.lab.explore.explorer import Explorer, explore

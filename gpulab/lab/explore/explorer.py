@@ -1,20 +1,24 @@
 """`explore`: a sweep with sliders."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import ipywidgets
+from IPython import get_ipython
 from IPython.display import HTML
 from markupsafe import Markup
 
-from gpulab.display.html import FRAME, bold, dim, notice, tag
+from gpulab.display.html import bold, dim, notice, tag
 from gpulab.display.style import Colour
 from gpulab.errors import ArgumentError, ArgumentTypeError
+from gpulab.lab.explore import page
+from gpulab.lab.explore.edits import code_behind
+from gpulab.lab.explore.exploration import Exploration, Key
 from gpulab.lab.explore.stage import Picture, Stage
 from gpulab.lab.explore.timing_plot import TimingPlot
-from gpulab.lab.explore.view import Image, View, counts_html, verdict_html
+from gpulab.lab.explore.view import View
 from gpulab.perf.compare import Tolerance
 from gpulab.perf.plots import Chart, series_kind
 from gpulab.perf.space import (
@@ -34,10 +38,10 @@ from gpulab.perf.sweep import Recorded, Sweep, find_recording
 from gpulab.perf.timing import require_seconds
 from gpulab.perf.trial import Amount, Row, Trials, explain
 
-Key = tuple[int, ...]  # A setting, as the position of each control.
-
-_VIEWS_KEPT = 64  # Older pictures are dropped, and drawn again if needed. Timings all stay.
-_SOURCE_HEIGHT = "202px"
+# ipywidgets lets a number be typed beside a slider of options, and then ignores it.
+_READ_ONLY = """<style>
+.gpulab-controls .widget-readout { pointer-events: none; -webkit-user-modify: read-only }
+</style>"""
 _MOST_BUTTON_CHARACTERS = 60
 
 
@@ -97,7 +101,10 @@ def explore(
     )
     chart = _with_defaults(Chart.checked(lists, over, kind, metric, units), lists)
     sweep = Sweep(lists, [], str(description))
-    return Explorer(stage, sweep, seconds if timing else None, chart, recorded, start or {})
+    exploration = Exploration(stage, sweep, seconds if timing else None)
+    return Explorer(
+        exploration, chart, recorded, start or {}, [fn, reference, check, *(pictures or ())]
+    )
 
 
 class Explorer(ipywidgets.VBox):
@@ -108,29 +115,37 @@ class Explorer(ipywidgets.VBox):
 
     def __init__(
         self,
-        stage: Stage,
-        sweep: Sweep,
-        seconds: float | None,
+        exploration: Exploration,
         chart: Chart,
         recorded: Recorded,
         start: Config,
+        functions: Sequence[Any],
     ) -> None:
         super().__init__()
-        self.sweep = sweep
-        self._stage, self._seconds, self._chart = stage, seconds, chart
-        self._rows: dict[Key, Row] = {}
-        self._views: OrderedDict[Key, View] = OrderedDict()
-        self._plots = {} if seconds is None else {"timing": TimingPlot(sweep, sweep, chart)}
-        if (recording := find_recording(recorded)) is not None:
-            self._plots["recorded"] = TimingPlot(recording, sweep, chart)
-        self._first: View | None = None
+        self.sweep = sweep = exploration.sweep
+        self._exploration, self._chart, self._functions = exploration, chart, functions
+        self._code = code_behind(*functions)
         self._is_setting = False
+        self._shown_key: Key | None = None
         self.controls = {name: _control(name, values) for name, values in sweep.space.items()}
         self._build()
-        self.set(**start)
+        self._move(start)
+        self._plots: dict[str, TimingPlot] = {}
+        if exploration.seconds is not None:
+            self._plots["timing"] = TimingPlot(sweep, sweep, chart)
+        if (recording := find_recording(recorded)) is not None:
+            self._plots["recorded"] = TimingPlot(recording, sweep, chart, self._plain(self._key))
+        self._update()
+        if shell := get_ipython():
+            shell.events.register("post_run_cell", self._after_cell)
 
     def set(self, /, **config: Any) -> View:
         """Move some of the controls, as a user would, and return what is then shown."""
+        self._move(config)
+        self._update()
+        return self.shown
+
+    def _move(self, config: Config) -> None:
         space = self.sweep.space
         for name, value in config.items():
             if name not in space:
@@ -144,8 +159,6 @@ class Explorer(ipywidgets.VBox):
                 self.controls[name].index = position(space[name], value)
         finally:
             self._is_setting = False
-        self._update()
-        return self.shown
 
     def try_all(self) -> "Explorer":
         """Fill in the timing plot: try every setting that it has a place for."""
@@ -153,30 +166,31 @@ class Explorer(ipywidgets.VBox):
         for axis, (name, values) in enumerate(self.sweep.space.items()):
             if name in self._chart.over:
                 keys = [_moved(key, axis, at) for key in keys for at in range(len(values))]
+        self._drop_if_edited()
         try:
             for number, key in enumerate(keys, 1):
-                if key not in self._rows:
-                    self._say(f"Trying {describe(self._config(key))} ({number} of {len(keys)})…")
-                    self._view(key)
-                    self._show_images(self._view(self._key).images | self._plot(self._key))
-        finally:
-            self._update()
+                if key not in self._exploration.rows:
+                    self._say(f"Trying {self._describe(key)} ({number} of {len(keys)})…")
+                    self._exploration.view(key)
+                    self._code = code_behind(*self._functions)
+                    self._show(self._key)
+        except KeyboardInterrupt:
+            self._interrupted(key)
+            raise
+        self._update()
         return self
 
     def static(self) -> HTML:
         """What is on display, as HTML that needs no kernel. An exported notebook shows this."""
-        view = self.shown
-        settings = " · ".join(f"{name} = {label(value)}" for name, value in view.config.items())
-        scroll = f"flex:1;max-height:{_SOURCE_HEIGHT};overflow:auto;border:{FRAME}"
-        source = view.source_html and tag("div", Markup(view.source_html), style=scroll)
-        parts = [
-            bold(settings),
-            dim(" (run the notebook to move these)"),
-            verdict_html(view),
-            tag("div", (image.html(name) for name, image in view.images.items())),
-            tag("div", source, Markup(self._counts.value), style="display:flex"),
-        ]
-        return HTML(str(tag("div", parts)))
+        config = self.shown.config
+        settings = " · ".join(f"{name} = {label(value)}" for name, value in config.items())
+        rows = (Markup(row.value) for row in self._rows)
+        return HTML(str(tag("div", bold(settings), dim(" (run the notebook to move these)"), rows)))
+
+    def close(self) -> None:
+        if (shell := get_ipython()) and self._after_cell in shell.events.callbacks["post_run_cell"]:
+            shell.events.unregister("post_run_cell", self._after_cell)
+        super().close()
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         bundle = super()._repr_mimebundle_(**options)
@@ -190,90 +204,98 @@ class Explorer(ipywidgets.VBox):
         tools = list(self.controls.values())
         for control in tools:
             control.observe(self._on_move, "index")
-        if self._seconds is not None:
+        self._again = ipywidgets.Button(description="Run again", layout={"width": "90px"})
+        self._again.on_click(lambda _: _interruptibly(self._update))
+        tools.append(self._again)
+        if self._exploration.seconds is not None:
             tools.append(ipywidgets.Button(description="Try all", layout={"width": "80px"}))
-            tools[-1].on_click(lambda _: self.try_all())
-        self._verdict, self._pictures, self._timings, self._counts = (
-            ipywidgets.HTML(layout={"margin": "0"}) for _ in range(4)
-        )
-        self._source = ipywidgets.HTML(
-            layout={"flex": "1 1 400px", "max_height": _SOURCE_HEIGHT, "overflow": "auto"}
-        )
-        rows = [tools, [self._pictures], [self._timings], [self._source]]
-        # The counts go beside the timing plot if there is only one, and else beside the source.
-        rows[2 if len(self._plots) == 1 else 3].append(self._counts)
-        controls, *panels = (ipywidgets.Box(row, layout=wrapping) for row in rows)
-        self.children = [controls, self._verdict, *panels]
-        self.layout.max_width = "860px"
+            tools[-1].on_click(lambda _: _interruptibly(self.try_all))
+        controls = ipywidgets.Box(tools, layout=wrapping)
+        controls.add_class("gpulab-controls")
+        self._rows = [ipywidgets.HTML(layout={"margin": "0"}) for _ in range(4)]
+        style = ipywidgets.HTML(_READ_ONLY, layout={"display": "none"})
+        self.children = [controls, *self._rows, style]
+        self.layout.max_width = "1000px"
 
     @property
     def _key(self) -> Key:
         return tuple(control.index for control in self.controls.values())
 
-    def _config(self, key: Key) -> Config:
+    def _describe(self, key: Key) -> str:
+        return describe(self._exploration.config(key))
+
+    def _plain(self, key: Key) -> Config:
         pairs = zip(self.sweep.space.items(), key, strict=True)
-        return {name: values[at] for (name, values), at in pairs}
+        return {name: plain_values(values)[at] for (name, values), at in pairs}
 
     def _on_move(self, change: Any) -> None:
         if not self._is_setting:
-            self._update()
+            _interruptibly(self._update)
+
+    def _after_cell(self, result: Any = None) -> None:
+        self._drop_if_edited()
+
+    def _drop_if_edited(self) -> None:
+        """The new code is not run unasked, since a kernel that is half written could hang."""
+        if (code := code_behind(*self._functions)) != self._code:
+            self._code, self._shown_key = code, None
+            self._exploration.forget()
+            message = "The code has changed, so the old results are gone. Press Run again."
+            self._draw(View(Row(self._exploration.config(self._key), "error", message=message)))
+            self._say(message)
+            self._again.layout.display = None
+
+    def _interrupted(self, key: Key) -> None:
+        """Put the controls back, so that they agree with the pictures."""
+        message = f"It was interrupted while it ran {self._describe(key)}."
+        if self._shown_key is not None:
+            self._move(self._exploration.config(self._shown_key))
+            message += f" The pictures are still those of {self._describe(self._shown_key)}."
+        self._say(message)
 
     def _update(self) -> None:
         """Show the controls' setting, or any error, since Jupyter hides what a callback raises."""
-        key = self._key
+        self._drop_if_edited()
+        key, views = self._key, self._exploration.views
         try:
-            if key not in self._views:
-                self._say(f"Running {describe(self._config(key))}…")
-            view = self._view(key)
-            self._show(replace(view, images=view.images | self._plot(key)))
-        except (Exception, KeyboardInterrupt) as error:
-            message = explain(error) if isinstance(error, Exception) else "It was interrupted."
-            self._show(View(Row(self._config(key), "error", message=message)))
-            if isinstance(error, KeyboardInterrupt):
-                raise
+            if key not in views:
+                self._say(f"Running {self._describe(key)}…")
+            self._show(key)
+        except KeyboardInterrupt:
+            self._interrupted(key)
+            raise
+        except Exception as error:
+            self._shown_key = None
+            self._draw(View(Row(self._exploration.config(key), "error", message=explain(error))))
+        finally:
+            self._code = code_behind(*self._functions)  # A run may have made kernels of its own.
         # A slider updates during a drag only once all its stops are cached, so a drag never waits.
         for axis, control in enumerate(self.controls.values()):
             if isinstance(control, ipywidgets.SelectionSlider):
                 stops = (_moved(key, axis, at) for at in range(len(control.options)))
-                control.continuous_update = all(stop in self._views for stop in stops)
+                control.continuous_update = all(stop in views for stop in stops)
 
-    def _view(self, key: Key) -> View:
-        if key not in self._views:
-            known = self._rows.get(key)
-            view, device = self._stage.view(self._config(key), None if known else self._seconds)
-            if known is None:
-                self._rows[key] = view.row
-                self.sweep.add(view.row, device)
-            elif known.status == view.status:
-                view.row = known
-            if self._first is None or self._first.counts is None:
-                self._first = view
-            self._views[key] = view
-            if len(self._views) > _VIEWS_KEPT:
-                self._views.popitem(last=False)
-        self._views.move_to_end(key)
-        return self._views[key]
+    def _show(self, key: Key) -> None:
+        view = self._exploration.view(key)
+        plots = {name: plot.image(self._plain(key)) for name, plot in self._plots.items()}
+        self._draw(replace(view, images=view.images | plots))
+        self._shown_key = key
 
-    def _plot(self, key: Key) -> dict[str, Image]:
-        pairs = zip(self.sweep.space.items(), key, strict=True)
-        current = {name: plain_values(values)[at] for (name, values), at in pairs}
-        return {name: plot.image(current) for name, plot in self._plots.items()}
+    def _draw(self, view: View) -> None:
+        self.shown = view
+        self._again.layout.display = "none"
+        texts = page.rows(view, self._exploration.first or view, self._plots)
+        for row, text in zip(self._rows, texts, strict=True):
+            row.value = text
 
     def _say(self, text: str) -> None:
-        self._verdict.value = notice(Colour.GREY, text)
+        self._rows[0].value = notice(Colour.GREY, text)
 
-    def _show(self, view: View) -> None:
-        self.shown = view
-        self._show_images(view.images)
-        self._source.value = view.source_html
-        self._source.layout.border = FRAME if view.source_html else "none"
-        self._counts.value = counts_html(view, self._first or view)
-        self._verdict.value = verdict_html(view)
 
-    def _show_images(self, images: dict[str, Image]) -> None:
-        for row, is_plot in ((self._pictures, False), (self._timings, True)):
-            tags = (i.html(name) for name, i in images.items() if (name in self._plots) == is_plot)
-            row.value = "".join(tags)
+def _interruptibly(action: Callable[[], Any]) -> None:
+    """In a callback, an interrupt has no cell to stop. The widget has already reported it."""
+    with suppress(KeyboardInterrupt):
+        action()
 
 
 def _moved(key: Key, axis: int, at: int) -> Key:

@@ -12,7 +12,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpulab.checker import check
-from gpulab.display.listing import source_html
 from gpulab.display.style import Plot, styled
 from gpulab.errors import ArgumentTypeError
 from gpulab.lab.explore.pictures import absolute_errors, draw_error, draw_result
@@ -73,6 +72,7 @@ class Stage:
             return View(Row(config, "illegal", message="The restrictions rule it out.")), None
         view = View(Row(config, "ok"))
         check_failure = self._check(view)
+        faulty = view.sources
         if any(finding.kind in _DANGEROUS for finding in view.findings):
             outcome = Outcome(
                 Row(config, "error", message="It was not run: it could hang the GPU.")
@@ -86,7 +86,9 @@ class Stage:
         if "source" in self.parts:
             sources = list(outcome.sources.items())[:_MOST_SOURCES]
             view.source = "\n".join(source.shown_text for source, _ in sources)
-            view.source_html = "".join(source_html(name, source) for source, name in sources)
+            view.sources = faulty | {s: name for s, name in sources if name not in faulty.values()}
+        else:
+            view.sources = {}
         with styled():
             self._draw_outputs(view, outcome)
             view.images = self._draw_pictures(view, outcome, has_run) | view.images
@@ -100,6 +102,8 @@ class Stage:
         except Exception as error:
             return explain(error)
         view.counts, view.findings = report.counts, report.findings
+        faulty = {finding.kernel for finding in report.findings}
+        view.sources = {run.source: run.name for run in report.launches if run.name in faulty}
         return ""
 
     def _draw_outputs(self, view: View, outcome: Outcome) -> None:

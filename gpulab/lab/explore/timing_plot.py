@@ -8,7 +8,7 @@ from gpulab.perf.plots import Chart, Marker, draw_note, draw_panel
 from gpulab.perf.space import Config
 from gpulab.perf.sweep import Sweep
 
-_SIZE = (4.3, 2.35)
+_SIZE = (3.9, 2.25)
 _BACKGROUNDS_KEPT = 6
 _LEFT_MARGIN = 0.14  # Room for the longest numbers that later timings may bring.
 
@@ -20,9 +20,15 @@ class _Background(NamedTuple):
 
 
 class TimingPlot:
-    """Shows `sweep`, which is the `live` one, a recording, or a note on why there is none."""
+    """Shows `sweep`, which is the `live` one, a recording, or a note on why there is none.
 
-    def __init__(self, sweep: Sweep | str, live: Sweep, chart: Chart) -> None:
+    A recording that lacks a parameter is taken to hold it at its `usual` value.
+    """
+
+    def __init__(
+        self, sweep: Sweep | str, live: Sweep, chart: Chart, usual: Config | None = None
+    ) -> None:
+        self._usual = usual or {}
         self._sweep, self._live, self._chart = sweep, live, chart
         self._state: tuple = ()
         self._backgrounds: list[_Background] = []
@@ -36,13 +42,22 @@ class TimingPlot:
             return self._note
         marker, canvas, pixels = self._background(self._sweep, current)
         canvas.restore_region(pixels)
-        if ring := marker.ring(current):
+        if self._holds(self._sweep, current) and (ring := marker.ring(current)):
             marker.ax.draw_artist(ring)
             ring.remove()
         return Image(encode(canvas), page_width(canvas.figure))
 
+    def _holds(self, sweep: Sweep, current: Config) -> bool:
+        if sweep is self._live:
+            return True
+        for name, value in current.items():
+            if name not in sweep.space and value != self._usual.get(name, value):
+                return False
+        shared = [(name, value) for name, value in current.items() if name in sweep.space]
+        return any(all(row.config[n] == value for n, value in shared) for row in sweep.panel().rows)
+
     def _background(self, sweep: Sweep, current: Config) -> _Background:
-        state = len(sweep.rows), sweep.is_recorded and sweep.changed_shaders(self._live)
+        state = list(sweep.rows), sweep.is_recorded and sweep.changed_shaders(self._live)
         if state != self._state:
             self._state, self._backgrounds = state, []
         for background in self._backgrounds:
