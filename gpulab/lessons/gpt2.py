@@ -2,8 +2,10 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +24,7 @@ from gpulab.lab.explore.view import View
 from gpulab.perf.trial import explain
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_PACKAGES = '"huggingface_hub>=0.34,<3" "tokenizers>=0.21,<2"'
 # The variations on GPT-2 that the lesson's model leaves out, each with its usual setting.
 _USUAL = {
     "model_type": "gpt2",
@@ -45,7 +48,7 @@ class Config(NamedTuple):
 
 
 def load_gpt2(source: str | Path) -> tuple[Config, dict[str, Tensor], Any]:
-    """The sizes, the weights on the device, and a `tokenizers.Tokenizer`.
+    """The sizes, the weights on the device, and a tokenizer with `encode` and `decode`.
 
     `source` is a folder that holds config.json, tokenizer.json and model.safetensors, or a name on
     Hugging Face such as "distilbert/distilgpt2", which is downloaded once and then cached.
@@ -55,6 +58,8 @@ def load_gpt2(source: str | Path) -> tuple[Config, dict[str, Tensor], Any]:
     config, text = _read_config(config_file), read_text(tokenizer_file)
     try:
         tokenizer = tokenizers.Tokenizer.from_str(text)
+        if hasattr(tokenizer, "compile"):  # From version 1.0, only a compiled one can encode.
+            tokenizer = tokenizer.compile()
     except Exception as error:  # tokenizers raises a bare Exception.
         raise ArgumentError(f"{tokenizer_file} is not a tokenizer: {error}.") from None
     try:
@@ -69,9 +74,11 @@ def _extra(module: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
+        # An environment that uv made has no pip.
+        install = "%pip install" if find_spec("pip") else f'!uv pip install -p "{sys.executable}"'
         raise MissingExtraError(
             f"GPT-2 needs {module}, which is not installed. Run this in a cell, and then run the "
-            "lesson again:\n%pip install huggingface_hub safetensors tokenizers\n"
+            f"lesson again:\n{install} {_PACKAGES}\n"
             "Those are the packages of gpulab's gpt2 extra."
         ) from None
 
@@ -203,10 +210,11 @@ def draw_next_tokens(
 ) -> None:
     """The likeliest tokens as bars, and all the others as one more."""
     best = np.argsort(-probabilities)[:most]
+    best = best[probabilities[best] > 0]  # Tokens that have no chance are in no order.
     shares = 100 * np.append(probabilities[best], max(1 - probabilities[best].sum(), 0))
     bars = ax.barh(range(len(shares)), shares, color=[Colour.BLUE] * len(best) + [Colour.GREY])
     ax.bar_label(bars, fmt="%.1f", padding=3, size=7.5)
     names = [printable(repr(decode([token]))) for token in best.tolist()]
     ax.set_yticks(range(len(shares)), [*names, "all others"])
     ax.set(title="The next token", xlabel="probability (%)", xlim=(0, 112))
-    ax.invert_yaxis()
+    ax.set_ylim(most + 0.6, -0.6)

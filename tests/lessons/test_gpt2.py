@@ -112,10 +112,17 @@ def test_a_name_is_downloaded_but_a_wrong_path_is_not(folder, monkeypatch):
     assert set(asked) == {"some/model", "other/model"}
 
 
-def test_without_the_extra_it_says_what_to_install(monkeypatch, tmp_path):
-    monkeypatch.setitem(sys.modules, "safetensors", None)
-    with pytest.raises(MissingExtraError, match="pip install huggingface_hub safetensors"):
+@pytest.mark.parametrize(("pip", "command"), [(True, "%pip install"), (None, "!uv pip install")])
+def test_without_the_extra_it_says_what_to_install(monkeypatch, tmp_path, pip, command):
+    monkeypatch.setitem(sys.modules, "tokenizers", None)
+    monkeypatch.setattr("gpulab.lessons.gpt2.find_spec", lambda name: pip)
+    with pytest.raises(MissingExtraError, match=f"{command}.*tokenizers"):
         load_gpt2(tmp_path)
+
+
+def test_tokens_with_no_chance_are_not_shown_as_runners_up():
+    draw_next_tokens(ax := Plot().subplots(), np.eye(20)[7], lambda ids: str(ids[0]))
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["'7'", "all others"]
 
 
 def test_any_token_can_label_a_bar():
