@@ -139,7 +139,7 @@ def _rows(lines: Sequence[Line], language: str | None) -> Markup:
         margin = html.tag("span", f"{line.label:>3}  ", style=f"{html.DIM};user-select:none")
         background = html.shade(Colour.ORANGE) if line.is_marked else "background:none"
         if line.is_faulty:
-            background = f"{html.shade(Colour.RED)};box-shadow:inset 3px 0 {Colour.RED}"
+            background = f"{html.shade(Colour.RED, 0.1)};box-shadow:inset 3px 0 {Colour.RED}"
         rows.append(
             html.tag("pre", margin if line.label else None, code, style=f"{_LINE};{background}")
         )
