@@ -29,9 +29,9 @@ for size in (32, 64, 128, 256):
 assert len(drawn) == 8
 
 recorded = gl.load_sweep("fused_norm").rows
-times = {tuple(row.config.values()): row.timing.kernel_time for row in recorded}
+times = {tuple(row.config.values()): row.timing.median for row in recorded}
 ratios = [times[1024, way, 128] / times[1024, "everything", 128] for way in ("nothing", "the norm")]
 np.testing.assert_allclose(ratios, [10 / 4, 5 / 4], rtol=0.1)
-assert times[16384, "everything", 32] > 0.9 * times[16384, "the norm", 32]
+assert times[16384, "everything", 32] > times[16384, "the norm", 32]
 assert times[16384, "everything", 512] < times[16384, "the norm", 512]
 assert times[256, "everything", 512] > 1.5 * times[256, "everything", 64]

@@ -28,4 +28,4 @@ times = {tuple(row.config.values()): row.timing.median for row in gl.load_sweep(
 for length in (512, 1024, 2048):
     fused_times = {block: times[length, "never stored", block] for block in (32, 64, 128, 256)}
     assert min(fused_times, key=fused_times.get) == 128
-    assert all(1.5 < times[length, "stored", 64] / time < 2.6 for time in fused_times.values())
+    assert all(1.7 < times[length, "stored", 64] / time < 2.6 for time in fused_times.values())

@@ -23,4 +23,4 @@ times = {
     tuple(row.config.values()): row.timing.median for row in gl.load_sweep("feed_forward").rows
 }
 saved = {rung: 1 - times[rung, True] / times[rung, False] for rung in choices.sweep.space["matmul"]}
-assert saved.pop("fastest") > 0.18 and max(saved.values()) < 0.08
+assert 0.18 < saved.pop("fastest") < 0.4 and max(saved.values()) < 0.05
