@@ -199,7 +199,7 @@ def _rehearse(launch: Dispatch) -> float:
         restore()
         issue(rehearsal)
 
-    launch.program.pipeline  # noqa: B018 (Compiling is no part of the time.)
+    _ = launch.program.pipeline  # Compiling is no part of the time.
     queue.wait()
     lap = _WAITS_IN_A_LAP * laps(restore, queue.wait, calls=1, count=2).min()
     calls = 1

@@ -73,7 +73,9 @@ class Encoder:
             bind_group = self._bind_groups.get((group.layout, ranges))
             if bind_group is None:
                 bind_group = self._bind(group, ranges, uniforms)
-            offsets = [self._carry(uniforms[position]) for _, position in group.uniforms]
+            offsets = []
+            for _, position in group.uniforms:
+                offsets.append(self._carry(uniforms[position]))
             compute.set_bind_group(index, bind_group, offsets)
         compute.dispatch_workgroups(*grid)
         for part in ranges:

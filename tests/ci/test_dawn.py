@@ -7,17 +7,10 @@ from pathlib import Path
 
 import pytest
 from dawn import dawn_errors
+from lesson_kit import standalone_kernels
 
-import gpulab as gl
-from gpulab.paths import SHADERS
 from gpulab.wgsl.portability import portability_warnings
-from gpulab.wgsl.template import render, variables
-
-# A value for each name in the templates that no op launches.
-SETTINGS = {
-    **{"workgroup_size": 64, "width": 16, "height": 8, "tile": 16, "block": 32, "padding": 1},
-    **{"items": 4, "halo": 2, "barrier": True, "size": 3, "steps": 2, "stride": 4, "chains": 2},
-}
+from gpulab.wgsl.template import render
 
 
 def refused(sources):
@@ -63,10 +56,6 @@ def test_every_variant_that_the_op_tests_launch(launched):
 
 
 def test_the_shaders_of_the_lessons_and_the_measurements():
-    sources = {}
-    for folder in ("lessons", "probe", "roofline"):
-        for file in (SHADERS / folder).glob("*.wgsl"):
-            settings = {name: SETTINGS[name] for name in variables(file.read_text("utf-8"))}
-            sources[f"{folder}/{file.name}"] = gl.Kernel.from_file(file, **settings).source
+    sources = {name: kernel.source for name, kernel in standalone_kernels().items()}
     assert len(sources) > 10
     assert refused(sources) == warned(sources) == {}
