@@ -1,0 +1,130 @@
+"""Kernels as students write them, on which the estimate's accuracy is measured.
+
+Each file in tests/ci/estimates/kernels/ is one idea, and each of its entry points one version.
+In alphabetical order, every second idea is held out: the model is never adjusted to its timings.
+"""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import gpulab as gl
+
+FOLDER = Path(__file__).parents[1] / "ci" / "estimates"
+
+# Each idea's rows and columns, and for each version the threads to launch, given those two.
+each = lambda rows, cols: (cols, rows)  # noqa: E731
+per_row = lambda threads: lambda rows, cols: rows * threads  # noqa: E731
+per_col = lambda threads: lambda rows, cols: cols * threads  # noqa: E731
+quarter = lambda rows, cols: (cols // 4, rows // 4)  # noqa: E731
+IDEAS = {
+    "add": (8192, 4096, {"four_in_a_row": lambda rows, cols: (cols // 4, rows)}),
+    "blur": (4096, 4096, {}),
+    "branch": (1024, 4096, {}),
+    "column_sum": (
+        4096,
+        4096,
+        {
+            "thread_each": per_col(1),
+            "workgroup_each": per_col(256),
+            "in_strips": lambda rows, cols: (cols, 32),
+        },
+    ),
+    "convolve": (2048, 4096, {}),
+    "count": (4096, 4096, {}),
+    "digits": (4096, 4096, {}),
+    "dot": (256, 4096, {"one_thread": lambda *_: 1, "one_workgroup": lambda *_: 256}),
+    "double": (4096, 4096, {}),
+    "gather": (8192, 4096, {}),
+    "histogram": (4096, 4096, {"private_bins": per_row(256)}),
+    "layer_norm": (16384, 1024, {"thread_each": per_row(1), "workgroup_each": per_row(256)}),
+    "mandelbrot": (2048, 2048, {}),
+    "matmul": (2048, 2048, {"looped_registers": quarter, "unrolled_registers": quarter}),
+    "matvec": (
+        4096,
+        8192,
+        {"thread_each": per_row(1), "in_chunks": per_row(256), "interleaved": per_row(256)},
+    ),
+    "nbody": (4, 32768, {"with_pow": per_col(1), "tiled": per_col(1)}),
+    "particles": (
+        8192,
+        4096,
+        dict.fromkeys(
+            ["array_of_structs", "struct_of_arrays"], lambda rows, cols: (cols, rows // 16)
+        ),
+    ),
+    "polynomial": (2048, 4096, {}),
+    "row_sum": (
+        16384,
+        1024,
+        dict.fromkeys(["thread_0_reads_all", "thread_0_finishes", "tree"], per_row(256)),
+    ),
+    "scan": (2048, 4096, {}),
+    "softmax": (8192, 1024, {"thread_each": per_row(1), "workgroup_each": per_row(256)}),
+    "sparse": (32768, 512, {"thread_each": per_row(1), "warp_each": per_row(32)}),
+    "tile_products": (4096, 4096, {}),
+    "transpose": (4096, 4096, {}),
+}
+HELD_OUT = sorted(IDEAS)[1::2]
+
+_DECLARATIONS = {
+    "x": "var<storage, read> x: array<f32>;",
+    "w": "var<storage, read> w: array<f32>;",
+    "ids": "var<storage, read> ids: array<u32>;",
+    "starts": "var<storage, read> starts: array<u32>;",
+    "y": "var<storage, read_write> y: array<f32>;",
+    "counts": "var<storage, read_write> counts: array<atomic<u32>>;",
+    "p": "var<uniform> p: Sizes; struct Sizes { rows: u32, cols: u32 }",
+}
+
+
+@cache
+def source(idea):
+    """An idea's file, with the bindings that it names declared after it."""
+    text = (FOLDER / "kernels" / f"{idea}.wgsl").read_text(encoding="utf-8")
+    names = [name for name in _DECLARATIONS if re.search(rf"\b{name}[.\[]", text)]
+    return text + "".join(
+        f"@group(0) @binding({at}) {_DECLARATIONS[name]}\n" for at, name in enumerate(names)
+    )
+
+
+def versions(idea):
+    rendered = gl.Kernel(source(idea)).source
+    return re.findall(r"@workgroup_size\(.*\)\s+fn (\w+)", rendered)
+
+
+@cache
+def _noise(kind):
+    random = np.random.default_rng(0)
+    if kind == "ids":
+        return random.integers(0, 2**32, 2**25, np.uint32)
+    return np.resize(random.standard_normal(1_000_003, np.float32), 2**25)
+
+
+def _tensor(name, rows, cols):
+    if name == "counts":
+        return gl.zeros(65536, dtype="uint32")
+    if name == "starts":
+        lengths = np.random.default_rng(0).integers(0, cols, rows)
+        return gl.tensor(np.concatenate([[0], lengths.cumsum()]).astype(np.uint32))
+    if name == "y":
+        return gl.zeros(rows * cols)
+    return gl.tensor(_noise("ids" if name == "ids" else "floats")[: rows * cols])
+
+
+def launches(idea, sizes=None):
+    """For each version of an idea, a function that launches it."""
+    rows, cols = sizes or IDEAS[idea][:2]
+    tensors = {}
+
+    def launcher(version):
+        kernel = gl.Kernel(source(idea), entry_point=version)
+        names = [buffer.name for buffer in kernel.compile().interface.buffers]
+        tensors.update({name: _tensor(name, rows, cols) for name in names if name not in tensors})
+        given = {name: tensors[name] for name in names}
+        threads = IDEAS[idea][2].get(version, each)(rows, cols)
+        return lambda: kernel(**given, rows=rows, cols=cols, threads=threads)
+
+    return {version: launcher(version) for version in versions(idea)}
