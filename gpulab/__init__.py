@@ -69,6 +69,7 @@ from gpulab.runtime.pipeline import cache_info, clear_cache
 
 if TYPE_CHECKING:
     from gpulab.checker import check
+    from gpulab.estimator import estimate
     from gpulab.lab.access import explore_access, plot_access
     from gpulab.lab.explore.explorer import explore
     from gpulab.perf.autotune import autotune
@@ -83,6 +84,7 @@ _sys.meta_path.append(_OldPaths())
 _TOOLS = {
     "capture": "replay.captured",
     "check": "checker",
+    "estimate": "estimator",
     "explore": "lab.explore",
     "explore_access": "lab.access",
     "plot_access": "lab.access",
@@ -126,6 +128,7 @@ __all__ = [
     "empty",
     "empty_like",
     "equal",
+    "estimate",
     "exp",
     "explore",
     "explore_access",

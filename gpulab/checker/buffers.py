@@ -1,6 +1,7 @@
 """Moving a launch's tensors into the simulator and back."""
 
 import copy
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,14 +20,17 @@ PartlyWritten = WeakKeyDictionary[Storage, tuple[int, np.ndarray]]
 
 
 class Buffers:
-    """The arguments of one launch, on the host."""
+    """The arguments of one launch, on the host. `values` may stand in for those of its tensors."""
 
-    def __init__(self, launch: Dispatch, partly_written: PartlyWritten) -> None:
+    def __init__(
+        self, launch: Dispatch, partly_written: PartlyWritten, values: Sequence[np.ndarray] = ()
+    ) -> None:
         self.constants = launch.constants
         self._launch, self._partly_written = launch, partly_written
         self._memories: dict[str, Memory] = {}
-        self._flags = {x.storage: _flags(x.storage, partly_written) for x in launch.arrays.values()}
-        fetched = download_all(list(launch.arrays.values()))
+        storages = [array.storage for array in launch.arrays.values()]
+        self._flags = {x: None if values else _flags(x, partly_written) for x in storages}
+        fetched = values or download_all(list(launch.arrays.values()))
         self._bytes = {
             name: np.frombuffer(data, np.uint8) for name, data in launch.uniforms.items()
         }

@@ -20,7 +20,10 @@ from gpulab.wgsl.types import PointerType
 
 
 class Cost(NamedTuple):
-    """One operation: its `instructions` and `flops`, and what it adds to a field of `Detail`."""
+    """One operation: its `instructions` and `flops`, and how many `details` of which kind.
+
+    The details are for the estimate of time, which prices them in estimator/paths.py.
+    """
 
     line: int
     instructions: int
@@ -71,6 +74,7 @@ _FORMULAS: dict[str, Callable[[int], int]] = {
     "transpose": lambda n: 0,
 }
 _COMBINING = ("Add", "Max", "Min", "Mul")
+_SHUFFLES_TO_COMBINE = 5  # Each halves the 32 values of a warp.
 
 
 def prices(tree: TypedTree, nodes: list[Node]) -> dict[Node, Price]:
@@ -180,13 +184,15 @@ def _call(node: syntax.Call, tree: TypedTree) -> Iterator[Cost]:
             yield Cost(line, _scalars(source) if source.dtype != result.dtype else 0)
     elif name in SUBGROUP_BUILTINS:
         flops = width if is_float and name.endswith(_COMBINING) else 0
-        yield Cost(line, width, flops, "subgroup_operations", width)
+        steps = _SHUFFLES_TO_COMBINE if name.endswith(_COMBINING) else 1
+        yield Cost(line, width, flops, "shuffles", width * steps)
     elif name == "fma":
         yield Cost(line, width, 2 * width)
     elif name in CONSTANT_FUNCTIONS:  # The others work on memory.
         count = _FORMULAS[name](width) if name in _FORMULAS else width
         flops = count if is_float and not name.startswith(_MOVES) else 0
         special = count if name in _SPECIAL_FUNCTIONS else int(name in _WITH_ONE_ROOT)
+        special *= 2 if name == "pow" else 1  # A logarithm and an exponential.
         yield Cost(line, count, flops, "special_functions", special)
 
 

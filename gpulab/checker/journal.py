@@ -10,7 +10,7 @@ from gpulab.checker.budget import Budget, Meter
 from gpulab.checker.findings import Finding
 from gpulab.checker.record import LaunchRecord
 from gpulab.checker.undefined import Undefined
-from gpulab.checker.work import Detail, LineWork
+from gpulab.checker.work import LineWork
 from gpulab.wgsl.template import Origin
 
 AtomicOrder = Literal["forward", "reverse"] | int
@@ -18,13 +18,12 @@ AtomicOrder = Literal["forward", "reverse"] | int
 
 @dataclass(frozen=True)
 class Options:
-    """The keywords of `check`; and `detail`, which also gathers a `Detail` for each line."""
+    """The keywords of `check`."""
 
     subgroup_size: int = 32
     budget: Budget = field(default_factory=Budget)
     trace: bool = False
     atomic_order: AtomicOrder = "forward"
-    detail: bool = False
 
 
 class Journal:
@@ -51,10 +50,6 @@ class Journal:
     def work(self, line: int) -> LineWork:
         """The work so far of the line that this rendered line came from."""
         return self.record.work_by_line.setdefault(self.origin(line), LineWork())
-
-    def detail(self, line: int) -> Detail:
-        """The detail so far of the line that this rendered line came from."""
-        return self.record.detail_by_line.setdefault(self.origin(line), Detail())
 
     def in_order(self, count: int) -> np.ndarray:
         """The numbers below `count`, in the order in which such workgroups or lanes have a turn."""

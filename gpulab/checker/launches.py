@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -46,10 +46,10 @@ def simulate(
     partly_written: PartlyWritten,
 ) -> LaunchRecord:
     """Run `launch`, add its faults to `found`, and write its results to its tensors."""
-    journal = Journal(_new_record(launch), options, found)
+    journal = Journal(new_record(launch), options, found)
     _require_fit(launch, journal.record.grid)
     buffers = Buffers(launch, partly_written)
-    with _simulating(launch):
+    with simulating(launch):
         if _run(launch, buffers, journal):
             _report_undefined(launch, buffers, journal)
         else:
@@ -64,55 +64,40 @@ def _replay(
     launch: Dispatch, options: Options, inputs: Buffers, workgroups: Collection[int]
 ) -> LaunchRecord:
     """Trace these workgroups of a launch, as far as the limits allow. No tensor changes."""
-    journal = Journal(_new_record(launch), replace(options, trace=True), {})
+    journal = Journal(new_record(launch), replace(options, trace=True), {})
     journal.traced_groups = np.array(list(workgroups))
-    with contextlib.suppress(LimitError), _simulating(launch):
+    with contextlib.suppress(LimitError), simulating(launch):
         _run(launch, inputs.copy(), journal)
     return journal.record
 
 
-def sample(launch: Dispatch, options: Options, workgroups: Sequence[int]) -> LaunchRecord:
-    """Measure only these workgroups, of a launch of any size. No tensor changes.
-
-    Workgroups are numbered with x varying fastest.
-    """
-    journal = Journal(_new_record(launch), options, {})
-    buffers = Buffers(launch, PartlyWritten())
-    with _simulating(launch):
-        if not _run(launch, buffers, journal, np.array(workgroups, np.int64)):
-            raise LimitError(str([*journal.findings.values()][-1]))
-    return journal.record
-
-
-def _new_record(launch: Dispatch) -> LaunchRecord:
+def new_record(launch: Dispatch) -> LaunchRecord:
     grid = Grid(launch.workgroups, launch.program.interface.workgroup_size)
     return LaunchRecord(launch.name, launch.source, grid)
 
 
 @contextlib.contextmanager
-def _simulating(launch: Dispatch) -> Iterator[None]:
+def simulating(launch: Dispatch, tool: str = "The checker") -> Iterator[None]:
     """Turn whatever the simulator refuses into an error on the line that its author wrote."""
     try:
         with np.errstate(all="ignore"):  # A GPU overflows and divides by zero in silence.
             yield
     except Refusal as refusal:
-        problem = f"The checker cannot run {launch.name}: {refusal}."
+        problem = f"{tool} cannot run {launch.name}: {refusal}."
         if refusal.line is None:
             raise ShaderError(problem) from None
         raise error_at(launch.source.origin(refusal.line), problem) from refusal.__cause__
     except RecursionError:
         raise ShaderError(
-            f"The checker cannot run {launch.name}: its expressions, blocks or calls are "
+            f"{tool} cannot run {launch.name}: its expressions, blocks or calls are "
             "nested too deeply. Name some of the parts with `let`."
         ) from None
 
 
-def _run(
-    launch: Dispatch, buffers: Buffers, journal: Journal, schedule: np.ndarray | None = None
-) -> bool:
-    """Run the workgroups in `schedule`, or else all. Returns False if a loop ran away."""
+def _run(launch: Dispatch, buffers: Buffers, journal: Journal) -> bool:
+    """Run every workgroup. Returns False if a loop ran away."""
     grid, meter = journal.record.grid, journal.meter
-    schedule = journal.in_order(grid.groups) if schedule is None else schedule
+    schedule = journal.in_order(grid.groups)
     program = load(launch.source.text, launch.program.interface.entry_point)
     lanes = _CONTENDED_BATCH_LANES if program.contends else _BATCH_LANES
     by_memory = _BATCH_WORKGROUP_BYTES // max(launch.program.interface.workgroup_bytes, 1)
@@ -165,11 +150,11 @@ def _change_by(
     """How the `results` change if the undefined values of `sites` are other ones."""
     # A stand-in that bounds a loop can make it endless, so a run may not take much longer.
     budget = replace(journal.options.budget, steps=4 * journal.meter.steps + 10_000)
-    options = replace(journal.options, budget=budget, trace=False, detail=False)
+    options = replace(journal.options, budget=budget, trace=False)
     # An undefined shuffle gave an ordinary number the first time, but arithmetic gave NaN.
     only_shuffles = all(site.builtin in SHUFFLES for site in sites)
     for stand_in in ("high", "low") if only_shuffles else ("high", "low", "ordinary"):
-        trial, buffers = Journal(_new_record(launch), options, {}), results.afresh()
+        trial, buffers = Journal(new_record(launch), options, {}), results.afresh()
         trial.undefined = Undefined(set(sites), stand_in)
         with contextlib.suppress(LimitError):
             _run(launch, buffers, trial)

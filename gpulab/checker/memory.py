@@ -10,7 +10,6 @@ from gpulab.checker import values
 from gpulab.checker.batch import Lanes
 from gpulab.checker.races import Shadow
 from gpulab.wgsl.layout import Numeric, StructType, Type, path_to
-from gpulab.wgsl.template import Origin
 
 
 @dataclass(eq=False)
@@ -19,8 +18,7 @@ class Memory:
 
     A workgroup variable has one copy for each workgroup of the batch, end to end, and a local one
     a copy for each lane. `written` is as long as `data`, and zero wherever nothing has written; it
-    is None if all is written. `shape` is that of the tensor behind a storage buffer. `updates`
-    counts each line's atomic updates of each word, if detail is wanted.
+    is None if all is written. `shape` is that of the tensor behind a storage buffer.
     """
 
     name: str
@@ -31,7 +29,6 @@ class Memory:
     writable: bool = True
     shape: tuple[int, ...] = ()
     shadow: Shadow = field(default_factory=dict)
-    updates: dict[Origin, np.ndarray] = field(default_factory=dict)
 
     def path_to(self, offset: int, target: Type) -> list[int | str]:
         """The indices and member names of the `target` at byte `offset`."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpulab.checker import detail, findings, traffic, values
+from gpulab.checker import findings, traffic, values
 from gpulab.checker.batch import Batch, Lanes
 from gpulab.checker.builtins import BUILTINS
 from gpulab.checker.findings import Finding, Party
@@ -201,16 +201,8 @@ class Monitor:
             self.recent_loads.forget(memory)
         elif self.recent_loads.repeats(place, lanes):
             traffic.add_access(self.journal.record.repeated, in_storage, False, scalars, passes)
-            return
         if in_storage and parts[-1]:
             self.tally.store(lanes)
-        elif in_storage:
-            self.tally.wait_for_memory(line)
-        if self.journal.options.detail:
-            details = self.journal.detail(line)
-            detail.add_access(details, self.batch, place, lanes, stores=parts[-1])
-            if len(parts) == 2:
-                detail.add_atomic(details, self.batch, place, lanes, self.journal.origin(line))
 
     def _check_races(self, place: Reference, kind: str, lanes: Lanes, line: int) -> None:
         # A store to one component may rewrite the others, so a whole vector is one cell.

@@ -10,7 +10,7 @@ import numpy as np
 from gpulab.checker.batch import Grid, Invocation
 from gpulab.checker.findings import Finding
 from gpulab.checker.traffic import Counts
-from gpulab.checker.work import Balance, Detail, LineWork, Work
+from gpulab.checker.work import Balance, LineWork, Work
 from gpulab.wgsl.layout import Type
 from gpulab.wgsl.template import Origin, Source
 
@@ -74,8 +74,6 @@ class LaunchRecord:
 
     `printed` holds the first of the `print_count` rows that its prints made. `repeated` is the
     part of the counts that comes from loads which a compiler would merge with earlier ones.
-    `detail_by_line` and `load_span`, which is like `span` but counts only loads from storage, are
-    filled only with the option `detail`.
     """
 
     name: str
@@ -88,8 +86,6 @@ class LaunchRecord:
     work_by_line: dict[Origin, LineWork] = field(default_factory=dict, repr=False)
     span: int = field(default=0, repr=False)
     balance: Balance = field(default_factory=Balance, repr=False)
-    detail_by_line: dict[Origin, Detail] = field(default_factory=dict, repr=False)
-    load_span: int = field(default=0, repr=False)
     printed: list[Printed] = field(default_factory=list, repr=False)
     print_count: int = field(default=0, repr=False)
     events: list[Access | Barrier | Finding] = field(default_factory=list, repr=False)

@@ -80,10 +80,9 @@ class Tally:
         self._sets: dict[bytes, _LaneSet] = {}
         self._lanes, self._set = batch.active, _LaneSet(batch)
         self._sets[batch.active.mask.tobytes()] = self._set
-        self._instructions, self._loads = _LongestPath(batch), _LongestPath(batch)
+        self._instructions = _LongestPath(batch)
         self._by_thread = PerThread()
         self._runs: dict[tuple[Origin, int], PerThread] = defaultdict(PerThread)
-        self._serial_loads: dict[Origin, PerThread] = defaultdict(PerThread)
         self._storing = batch.nobody
 
     def run(self, node: Node) -> None:
@@ -98,12 +97,6 @@ class Tally:
         active.executed[line] += 1
         active.in_stretch += 1
 
-    def wait_for_memory(self, line: int) -> None:
-        """Count the access just executed as a load from storage, on the paths of its warps."""
-        if self._journal.options.detail:
-            self._loads.stretch += self._set.warps
-            self._serial_loads[self._journal.origin(line)].add(self._lanes)
-
     def store(self, lanes: Lanes) -> None:
         """Note that `lanes` changed a storage buffer."""
         if self._storing.count < self._batch.size:
@@ -113,8 +106,6 @@ class Tally:
         """End the stretch of each workgroup in the mask `passed`."""
         self._end_stretch()
         self._instructions.barrier(passed)
-        if self._journal.options.detail:
-            self._loads.barrier(passed)
 
     def finish(self) -> None:
         """Add to the record what can be known only when the batch has ended."""
@@ -122,7 +113,6 @@ class Tally:
         batch, record = self._batch, self._journal.record
         spans, balance = self._instructions.lengths(), record.balance
         record.span = max(record.span, int(spans.max()))
-        record.load_span = max(record.load_span, int(self._loads.lengths().max()))
         balance.total_span += int(spans.sum())
         balance.storing_threads += self._storing.count
         balance.storing_groups += int(batch.warps(self._storing).any(axis=1).sum())
@@ -134,9 +124,6 @@ class Tally:
             work = record.work_by_line.get(origin)
             if work and most > work.most_runs:
                 work.most_runs, work.busiest = most, batch.invocation(lane)
-        for origin, loads in self._serial_loads.items():
-            detail = record.detail_by_line[origin]
-            detail.serial_loads = max(detail.serial_loads, loads.most()[0])
 
     def _change_lanes(self) -> _LaneSet:
         self._lanes = self._batch.active
@@ -178,5 +165,3 @@ class Tally:
             work.flops += cost.flops * lanes
             work.instructions += cost.instructions * warps
             work.active_lanes += cost.instructions * lanes
-        if cost.detail and self._journal.options.detail:
-            vars(self._journal.detail(cost.line))[cost.detail] += cost.details * warps

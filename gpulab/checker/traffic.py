@@ -13,7 +13,7 @@ SECTOR_BYTES = 32
 SECTOR_FLOATS = SECTOR_BYTES // 4
 BANKS = 32
 BANK_BYTES = 4
-_EMPTY = -1  # The place of a lane that takes no part. Shifting right leaves it as it is.
+EMPTY = -1  # The place of a lane that takes no part. Shifting right leaves it as it is.
 
 
 @dataclass
@@ -53,21 +53,8 @@ def add_access(counts: Counts, in_storage: bool, is_store: bool, scalars: int, p
 
 def sectors(batch: Batch, lanes: Lanes, offsets: np.ndarray) -> int:
     """The sectors that the warps touch between them. An aligned access never straddles two."""
-    return addresses(batch, lanes, offsets // SECTOR_BYTES)
-
-
-def addresses(batch: Batch, lanes: Lanes, cells: np.ndarray) -> int:
-    """The distinct `cells` of each warp, added up."""
-    _, distinct = _distinct(batch.rows(cells, lanes, WARP, _EMPTY))
-    return int(np.count_nonzero(distinct))
-
-
-def atomic_conflicts(batch: Batch, lanes: Lanes, cells: np.ndarray) -> int:
-    """The extra passes that the warps need, if lanes that update one cell take turns."""
-    rows, first = _distinct(batch.rows(cells, lanes, WARP, _EMPTY))
-    places = np.arange(WARP)
-    ahead = places - np.maximum.accumulate(np.where(first, places, 0), axis=1)
-    return int(np.where(rows == _EMPTY, 0, ahead).max(axis=1).sum())
+    _, is_new = distinct(batch.rows(offsets // SECTOR_BYTES, lanes, WARP, EMPTY))
+    return int(np.count_nonzero(is_new))
 
 
 def bank_conflicts(batch: Batch, lanes: Lanes, offsets: np.ndarray, nbytes: int) -> int:
@@ -77,7 +64,7 @@ def bank_conflicts(batch: Batch, lanes: Lanes, offsets: np.ndarray, nbytes: int)
     """
     width = max(nbytes, BANK_BYTES)
     banks = BANKS * BANK_BYTES // width
-    rows = batch.rows(offsets // width, lanes, WARP, _EMPTY).reshape(batch.groups, -1, banks)
+    rows = batch.rows(offsets // width, lanes, WARP, EMPTY).reshape(batch.groups, -1, banks)
     # Workgroups usually use their tiles alike, and then one speaks for all.
     alike = (rows == rows[0]).all()
     pattern = (rows[0] if alike else rows).astype(np.int32).tobytes()
@@ -86,16 +73,16 @@ def bank_conflicts(batch: Batch, lanes: Lanes, offsets: np.ndarray, nbytes: int)
 
 @functools.lru_cache(maxsize=256)  # A loop over tiles repeats a few patterns many times.
 def _extra_passes(pattern: bytes, banks: int) -> int:
-    words, distinct = _distinct(np.frombuffer(pattern, np.int32).reshape(-1, banks))
+    words, is_new = distinct(np.frombuffer(pattern, np.int32).reshape(-1, banks))
     queues = words % banks + banks * np.arange(len(words))[:, None]
-    waiting = np.bincount(queues[distinct], minlength=words.size).reshape(words.shape)
+    waiting = np.bincount(queues[is_new], minlength=words.size).reshape(words.shape)
     passes = waiting.max(axis=1)
     return int(passes.sum() - np.count_nonzero(passes))
 
 
-def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row in order, and a mask of the first appearance of each of its values."""
     rows = np.sort(rows.astype(np.int32), axis=1)
-    first = rows != _EMPTY
+    first = rows != EMPTY
     first[:, 1:] &= rows[:, 1:] != rows[:, :-1]
     return rows, first

@@ -69,32 +69,3 @@ class Balance:
     total_span: int = 0
     storing_groups: int = 0
     storing_threads: int = 0
-
-
-@dataclass
-class Detail:
-    """What a model of a GPU's time needs to know of one line, beyond its counts and its work.
-
-    Like `instructions`, each counts once for a warp unless its comment says otherwise. Loads that
-    a compiler would merge with earlier ones are left out.
-    """
-
-    multiply_adds: int = 0  # Float additions of a product, which a GPU fuses with it.
-    special_functions: int = 0  # Such as exp, sqrt, and a float division by a variable.
-    integer_divisions: int = 0  # Only by a variable: a constant divisor becomes a multiplication.
-    subgroup_operations: int = 0
-    loop_iterations: int = 0
-    indexed_accesses: int = 0  # Indices into memory that are not constant, and so are checked.
-    indexed_locals: int = 0  # The same, into a thread's own arrays and vectors.
-    global_accesses: int = 0
-    shared_accesses: int = 0
-    load_sectors: int = 0
-    load_bytes: int = 0  # The distinct bytes that each warp uses of those sectors.
-    store_sectors: int = 0  # An atomic update counts as a store alone.
-    store_bytes: int = 0
-    global_atomics: int = 0  # Updates, by each thread.
-    shared_atomics: int = 0
-    atomic_conflicts: int = 0  # Extra passes: the most lanes of a warp on one address, less one.
-    global_contention: int = 0  # The most updates that any one address received.
-    shared_contention: int = 0
-    serial_loads: int = 0  # The most loads from storage that any one thread made.

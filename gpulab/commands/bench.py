@@ -1,9 +1,9 @@
-"""`gpulab bench`: run the benchmarks, or record the lessons' sweeps."""
+"""`gpulab bench`: run the benchmarks, record the lessons' sweeps, or measure a card."""
 
 import argparse
 from pathlib import Path
 
-from gpulab.benchmarks import peers, suite
+from gpulab.benchmarks import card, peers, suite
 from gpulab.lessons.record import record
 
 
@@ -27,10 +27,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="instead, record the lessons' sweeps (or those named) into DIR",
     )
+    parser.add_argument(
+        "--card", type=Path, metavar="FILE", help="instead, measure this GPU for gl.estimate"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     suite.hold_clocks()
+    if args.card:
+        return card.run(args.card, args.quick)
     if args.record:
         return record(args.record, args.names, args.quick)
     peer_names = None if args.peers is None else list(filter(None, args.peers.split(",")))

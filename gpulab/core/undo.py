@@ -27,6 +27,9 @@ class Journal:
         _journal.reset(self._token)
         self.undo()
 
+    def note(self, owner: Any, state: Callable[[], Any]) -> None:
+        self.states[owner] = state()
+
     def undo(self) -> None:
         """Put everything back as it was when the block began."""
         for owner, state in list(self.states.items()):
@@ -36,4 +39,4 @@ class Journal:
 def before_change(owner: Any, state: Callable[[], Any]) -> None:
     """Say that `owner` is about to change. To undo that, `owner._roll_back` is given `state()`."""
     if (journal := _journal.get()) is not None and owner not in journal.states:
-        journal.states[owner] = state()
+        journal.note(owner, state)

@@ -3,6 +3,7 @@
 Throughout the library, a device of None stands for the CPU.
 """
 
+import itertools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -16,20 +17,24 @@ from gpulab.runtime.encoder import Range
 
 Shape = tuple[int, ...]
 
+_serials = itertools.count()
+
 
 class Storage:
     """One allocation, shared by an array and its views.
 
     `buffer` is a GPU buffer, or NumPy bytes if `device` is None. `version` counts the writes, so
     autograd can tell that a saved tensor changed, and the checker that nothing wrote it yet.
+    `serial` is greater for a storage that was made later.
     """
 
-    __slots__ = ("__weakref__", "buffer", "byte_range", "device", "nbytes", "version")
+    __slots__ = ("__weakref__", "buffer", "byte_range", "device", "nbytes", "serial", "version")
     buffer: Any
     byte_range: Range | None  # All of a GPU buffer that is in use, unless that is nothing.
 
     def __init__(self, device: Device | None, nbytes: int) -> None:
         self.device, self.nbytes, self.version, self.byte_range = device, nbytes, 0, None
+        self.serial = next(_serials)
         if device is None:
             try:
                 self.buffer = np.empty(nbytes, np.uint8)

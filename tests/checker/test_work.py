@@ -5,11 +5,7 @@ import pytest
 from checker_kit import check, kernel
 
 import gpulab as gl
-from gpulab.checker import Counts, Work, launches
-from gpulab.checker.journal import Options
-from gpulab.checker.work import Detail
-from gpulab.runtime.commands import Dispatch
-from gpulab.runtime.stream import intercept
+from gpulab.checker import Counts, Work
 
 TILE = "var<workgroup> tile: array<f32, 256>;"
 
@@ -162,64 +158,3 @@ def test_merging_leaves_the_counts_as_written():
     (launch,) = check("let v = x[i] * x[i];").launches
     assert launch.counts == Counts(global_loads=128, global_sectors=16)
     assert launch.merged_counts == Counts(global_loads=64, global_sectors=8)
-
-
-def sampled(body, workgroups, declarations="", types=("f32", "f32")):
-    """The record of some of a launch's 60,000 workgroups of 256 threads."""
-    x, y = gl.ones(4096), gl.zeros(4096, dtype="float32" if types[1] == "f32" else "uint32")
-    records = []
-    intercept(
-        lambda: kernel(body, declarations, 256, types)(x, y, workgroups=60_000),
-        lambda launch: records.append(launches.sample(launch, Options(detail=True), workgroups)),
-        Dispatch,
-    )
-    assert not y.numpy().any()
-    return records[0]
-
-
-def test_the_detail_of_a_sample():
-    body = """var sum = x[0];
-    for (var k = 0u; k < g % 10; k++) {
-        sum += x[8 * t + k] * exp(sum) / sum + 2 * sum;
-    }
-    y[t] = sum + f32(t / (g + 1) + t / 3);"""
-    record = sampled(body, [59_992, 3])
-    turns = 8 * (2 + 3)
-    assert line(record.detail_by_line, 2) == Detail(
-        global_accesses=16, load_sectors=16, load_bytes=64, serial_loads=1
-    )
-    assert line(record.detail_by_line, 3) == Detail(loop_iterations=turns)
-    assert line(record.detail_by_line, 4) == Detail(
-        multiply_adds=turns,
-        special_functions=2 * turns,
-        indexed_accesses=turns,
-        global_accesses=turns,
-        load_sectors=32 * turns,
-        load_bytes=128 * turns,
-        serial_loads=3,
-    )
-    assert line(record.detail_by_line, 6) == Detail(
-        integer_divisions=16,
-        indexed_accesses=16,
-        global_accesses=16,
-        store_sectors=64,
-        store_bytes=2048,
-    )
-    assert record.load_span == 4
-    assert check(body, size=256, n=4096).launches[0].detail_by_line == {}
-
-
-def test_the_contention_of_atomics():
-    body = "atomicAdd(&y[t % 4], 1u);\nif t < 40 { atomicAdd(&n, 1u); }"
-    record = sampled(body, range(20), "var<workgroup> n: atomic<u32>;", ("f32", "atomic<u32>"))
-    far, near = line(record.detail_by_line, 2), line(record.detail_by_line, 3)
-    assert (far.global_atomics, far.global_contention, far.atomic_conflicts) == (
-        5120,
-        1280,
-        160 * 7,
-    )
-    assert (near.shared_atomics, near.shared_contention, near.atomic_conflicts) == (
-        800,
-        40,
-        20 * 38,
-    )

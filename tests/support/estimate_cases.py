@@ -4,15 +4,18 @@ Each file in tests/ci/estimates/kernels/ is one idea, and each of its entry poin
 In alphabetical order, every second idea is held out: the model is never adjusted to its timings.
 """
 
+import json
 import re
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 import gpulab as gl
 
 FOLDER = Path(__file__).parents[1] / "ci" / "estimates"
+CARDS = ("H100", "H200")
 
 # Each idea's rows and columns, and for each version the threads to launch, given those two.
 each = lambda rows, cols: (cols, rows)  # noqa: E731
@@ -128,3 +131,32 @@ def launches(idea, sizes=None):
         return lambda: kernel(**given, rows=rows, cols=cols, threads=threads)
 
     return {version: launcher(version) for version in versions(idea)}
+
+
+class Score(NamedTuple):
+    idea: str
+    version: str
+    measured: float
+    estimated: float
+
+    @property
+    def error(self):
+        return max(self.measured / self.estimated, self.estimated / self.measured)
+
+
+@cache
+def scores(gpu, held_out):
+    measured = json.loads((FOLDER / f"{gpu}.json").read_text(encoding="utf-8"))["seconds"]
+    return [
+        Score(idea, version, measured[idea][version], gl.estimate(launch, gpu).seconds)
+        for idea in IDEAS
+        if (idea in HELD_OUT) == held_out
+        for version, launch in launches(idea).items()
+    ]
+
+
+def pairs(scores):
+    """Each two versions of one idea of which the first was measured at least twice as fast."""
+    return [
+        (a, b) for a in scores for b in scores if a.idea == b.idea and 2 * a.measured <= b.measured
+    ]

@@ -1,0 +1,40 @@
+"""The accuracy that docs/estimate.md publishes, against times from real cards. About 40 s."""
+
+import statistics
+
+import estimate_cases as cases
+import pytest
+
+import gpulab as gl
+
+# Rows and columns at which the checker can run all of an idea.
+SMALL = {
+    "add": (256, 256),
+    "blur": (32, 32),
+    "column_sum": (8, 64),
+    "layer_norm": (64, 16),
+    "mandelbrot": (8, 256),
+    "matmul": (64, 64),
+    "matvec": (64, 256),
+    "particles": (16, 256),
+    "softmax": (64, 256),
+    "sparse": (64, 64),
+    "tile_products": (32, 32),
+    "transpose": (256, 256),
+}
+
+
+@pytest.mark.parametrize("gpu", cases.CARDS)
+@pytest.mark.parametrize(("held_out", "most_misses"), [(True, 3), (False, 0)])
+def test_the_published_accuracy(gpu, held_out, most_misses):
+    scores = cases.scores(gpu, held_out)
+    assert len(scores) == (36 if held_out else 30)
+    assert sum(score.error > 2 for score in scores) <= most_misses
+    assert statistics.median(score.error for score in scores) < 1.3
+    assert [(a, b) for a, b in cases.pairs(scores) if a.estimated >= b.estimated] == []
+
+
+@pytest.mark.parametrize("idea", cases.IDEAS)
+def test_the_kernels_are_safe(idea):
+    for launch in cases.launches(idea, SMALL.get(idea, (4, 256))).values():
+        assert gl.check(launch).findings == []
