@@ -85,7 +85,7 @@ class Tensor(Operators, habits.Habits):
 
     def item(self) -> Any:
         """The only element, as a Python number."""
-        if self.size != 1:
+        if self._array.size != 1:
             raise ArgumentError(
                 f"A tensor of shape {self.shape} is not a single value. Reduce it, or use .numpy()."
             )

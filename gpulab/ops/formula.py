@@ -63,14 +63,15 @@ class Formula:
         """
         signature = tuple(map(_shape_and_type, operands))
         shape, promoted, compute = _result(name, signature, self.exact)
-        arrays, numbers = [], {}
+        arrays, numbers = {}, {}
         for position, x in enumerate(operands):
             if isinstance(x, Array):
-                arrays.append(x)
+                arrays[f"{self.operands[position]}_data"], device = x, x.device
             else:
                 numbers[self.operands[position]] = _fit(name, x, compute)
+        is_new = out is None
         if out is None:
-            out = Array.empty(shape, promoted if dtype is None else dtype, arrays[0].device)
+            out = Array.empty(shape, promoted if dtype is None else dtype, device)
 
         if out.device is None:
             values = [numbers.get(key, x) for key, x in zip(self.operands, operands, strict=True)]
@@ -81,7 +82,11 @@ class Formula:
         elif out.size:
             kernel, sizes = _kernel(self, name, signature, out.shape, out.dtype, workgroup_size)
             workgroups = grid(out, sizes["count"], workgroup_size)
-            kernel(*arrays, out, **sizes, **numbers, workgroups=workgroups)
+            if is_new:  # Then a call's checks, a fifth of a small op's time, could find nothing.
+                arrays["out"], program = out, kernel.compile(out.device)
+                kernel._issue(program, arrays, sizes | numbers, (*workgroups, 1))
+            else:
+                kernel(**arrays, out=out, **sizes, **numbers, workgroups=workgroups)
         return out
 
 

@@ -18,7 +18,7 @@ def ops_for(key: tuple, shape: Shape) -> list[Op]:
     items = _expanded(key, shape)
     axis = next((at for at, item in enumerate(items) if isinstance(item, Array | np.ndarray)), None)
     if axis is None:
-        return [slice_for(key, shape)]
+        return [_slice(items, shape)]
     indices, items[axis] = items[axis], slice(None)
     if indices.dtype.kind not in "iu" and indices.size:
         raise ArgumentTypeError(
@@ -28,7 +28,7 @@ def ops_for(key: tuple, shape: Shape) -> list[Op]:
         raise ArgumentTypeError(
             "A list of indices can be combined only with slices. Index in two steps."
         )
-    part = slice_for(tuple(items), shape)
+    part = _slice(items, shape)
     rows = Gather(indices, axis)
     # A slice of everything would cost nothing here, but a copy of the whole table in backward.
     first: list[Op] = [] if part.is_view and part.shape == shape else [part]
@@ -48,9 +48,13 @@ def _moving(count: int, others: int, source: int, target: int) -> Transpose:
 
 def slice_for(key: tuple, shape: Shape) -> Slice:
     """The op for a key of numbers, slices, `None` and `...`."""
+    return _slice(_expanded(key, shape), shape)
+
+
+def _slice(items: list[Any], shape: Shape) -> Slice:
     axes = iter(enumerate(zip(shape, strides.contiguous(shape), strict=True)))
     start, sizes, steps = 0, [], []
-    for item in _expanded(key, shape):
+    for item in items:
         if item is None:
             sizes.append(1)
             steps.append(0)
@@ -61,8 +65,9 @@ def slice_for(key: tuple, shape: Shape) -> Slice:
             start += picked.start * step if picked else 0
             sizes.append(len(picked))
             steps.append(picked.step * step)
-        elif hasattr(item, "__index__") and not isinstance(item, bool) and not np.ndim(item):
-            check_index(np.array(index := operator.index(item)), size, axis)
+        elif _is_whole_number(item):
+            if not -size <= (index := operator.index(item)) < size:
+                check_index(np.array(index), size, axis)  # For its message.
             start += index % size * step
         else:
             raise ArgumentTypeError(
@@ -72,6 +77,10 @@ def slice_for(key: tuple, shape: Shape) -> Slice:
     _, merged_steps = strides.merge_axes(tuple(sizes), tuple(steps))
     is_contiguous = merged_steps == (1,)  # All its axes make one, of neighbours.
     return Slice(tuple(sizes), 0 if 0 in sizes else start, tuple(steps), is_contiguous)
+
+
+def _is_whole_number(item: Any) -> bool:
+    return hasattr(item, "__index__") and not (isinstance(item, bool) or getattr(item, "ndim", 0))
 
 
 def _expanded(key: tuple, shape: Shape) -> list[Any]:

@@ -76,9 +76,7 @@ class Plan:
         with self._lock:
             for part in self._parts:
                 if isinstance(part, _Ready):
-                    add = part.device.queue.add
-                    for launch in part.launches:
-                        add(*launch)
+                    part.device.queue.extend(part.launches)
                     continue
                 command = with_arrays(part.step.command, array)
                 if isinstance(command, LiveCall):
@@ -105,7 +103,7 @@ class Plan:
             self._parts.append(last := _Ready(program.device, []))
         uniforms = [*launch.uniforms.values()]
         last.launches.append(
-            (Encoder.dispatch, program.pipeline, ranges, uniforms, launch.workgroups)
+            (Encoder.dispatch, (program.pipeline, ranges, uniforms, launch.workgroups))
         )
 
 

@@ -86,8 +86,9 @@ class Device:
             )
 
     def _opened(self) -> _Open:
-        self._require_usable()
-        return self._open or self.call(self._open_once)
+        if self._open is None or self._is_lost or _is_forked:
+            return self.call(self._open_once)  # Which refuses a device that cannot be used.
+        return self._open
 
     def _open_once(self) -> _Open:
         if self._open is None:  # Two threads may have asked at once.

@@ -49,10 +49,10 @@ class Encoder:
         self._pass: wgpu.GPUComputePassEncoder | None = None
         self._pipeline: Pipeline | None = None
         self._batches_ahead = 0
-        self._bind_groups: OrderedDict[tuple, wgpu.GPUBindGroup] = OrderedDict()
+        self._bind_groups: OrderedDict[tuple, tuple[wgpu.GPUBindGroup, int]] = OrderedDict()
         # A batch's uniforms and small uploads lie side by side in one buffer, and each command
         # gives the offset of its own. So new values need neither a new buffer nor a new bind group.
-        self._values = bytearray()
+        self._values, self._values_sent = bytearray(), bytearray()
         self._alignment = gpu.limits["min-uniform-buffer-offset-alignment"]
         # A batch is sent once it holds UNIFORM_BYTES, and its last command may add as much again.
         # The rest is room for padding.
@@ -70,16 +70,14 @@ class Encoder:
             compute.set_pipeline(pipeline.handle)
             self._pipeline = pipeline
         for index, group in enumerate(pipeline.groups):
-            bind_group = self._bind_groups.get((group.layout, ranges))
-            if bind_group is None:
-                bind_group = self._bind(group, ranges, uniforms)
+            key = group.layout, ranges
+            bind_group, nbytes = self._bind_groups.get(key) or self._bind(group, ranges, uniforms)
             offsets = []
             for _, position in group.uniforms:
                 offsets.append(self._carry(uniforms[position]))
             compute.set_bind_group(index, bind_group, offsets)
+            self._bytes_bound += nbytes
         compute.dispatch_workgroups(*grid)
-        for part in ranges:
-            self._bytes_bound += part.size
 
     def copy(self, source: Range, target: Range) -> None:
         """Copy between two different buffers."""
@@ -120,8 +118,9 @@ class Encoder:
             return
         batch, values = self.batch(), self._values
         self._batch, self._values, self._bytes_bound = None, bytearray(), 0
-        if values:
+        if values and values != self._values_sent:  # A loop often sends the same batch again.
             self._gpu.queue.write_buffer(self._values_buffer, 0, values)
+            self._values_sent = values
         self._gpu.queue.submit([batch.finish()])
         self._batches_ahead += 1
         if self._batches_ahead >= _BATCHES_AHEAD:
@@ -153,8 +152,10 @@ class Encoder:
 
     def _bind(
         self, group: Group, ranges: tuple[Range, ...], uniforms: Sequence[bytes]
-    ) -> wgpu.GPUBindGroup:
+    ) -> tuple[wgpu.GPUBindGroup, int]:
+        """A new bind group, and how many bytes of tensors it binds."""
         bound = {binding: ranges[position] for binding, position in group.buffers}
+        nbytes = sum(part.size for part in bound.values())
         for binding, position in group.uniforms:
             bound[binding] = Range(self._values_buffer, 0, len(uniforms[position]))
         entries: list[Any] = [
@@ -163,5 +164,5 @@ class Encoder:
         if len(self._bind_groups) >= _BIND_GROUPS_KEPT:
             self._bind_groups.popitem(last=False)
         bind_group = self._gpu.create_bind_group(layout=group.layout, entries=entries)
-        self._bind_groups[group.layout, ranges] = bind_group
-        return bind_group
+        self._bind_groups[group.layout, ranges] = bind_group, nbytes
+        return bind_group, nbytes

@@ -10,8 +10,10 @@ from typing import Any
 from gpulab.errors import ArgumentError, ArgumentTypeError, ShaderError
 from gpulab.files import read_text
 from gpulab.runtime.arguments import array_of, check_aliasing, check_call
+from gpulab.runtime.array import Array
 from gpulab.runtime.commands import Dispatch
 from gpulab.runtime.device import Device, device
+from gpulab.runtime.encoder import Grid
 from gpulab.runtime.pipeline import Program, compiled
 from gpulab.runtime.stream import issue
 from gpulab.wgsl import template
@@ -96,13 +98,17 @@ class Kernel:
             is_plain = given is arrays[place]  # A user's tensor may have something to warn of.
             bound[buffer.name] = given if is_plain else given._as_buffer(self.name, buffer)
         check_aliasing(self.name, program, bound)
-        uniforms = {packer.variable: packer.pack(named) for packer in program.packers}
-        if 0 not in call.grid:
-            code = self._source, program, self._constants
-            issue(Dispatch(self.name, *code, bound, uniforms, call.grid, self.choice))
+        self._issue(program, bound, named, call.grid)
         if len(call.outputs) == 1:
             return values[call.outputs[0]]
         return tuple(values[place] for place in call.outputs) or None
+
+    def _issue(self, program: Program, arrays: dict[str, Array], fields: dict, grid: Grid) -> None:
+        """The end of a call. An op that made its own arguments, and so trusts them, starts here."""
+        uniforms = {packer.variable: packer.pack(fields) for packer in program.packers}
+        if 0 not in grid:
+            code = self._source, program, self._constants
+            issue(Dispatch(self.name, *code, arrays, uniforms, grid, self.choice))
 
     def __repr__(self) -> str:
         settings = "".join(f", {key}={value!r}" for key, value in self.config.items())

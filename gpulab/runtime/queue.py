@@ -18,6 +18,8 @@ from gpulab.runtime.readback import Reader
 # An idle GPU gets a short batch, to start it while the host queues more. Later ones grow.
 _FIRST_BATCH, _LARGEST_BATCH = 8, 256
 
+Step = tuple[Callable[..., Any], tuple]  # A method of Encoder, and its arguments.
+
 
 class Queue:
     """One device's work that is still to be submitted. `call` runs a job on its worker thread."""
@@ -26,7 +28,7 @@ class Queue:
         self._gpu, self._call = gpu, call
         self._encoder = Encoder(gpu, batch_bytes)
         self._reader = Reader(gpu, self._encoder)
-        self._pending: deque[tuple[Callable[..., Any], tuple]] = deque()
+        self._pending: deque[Step] = deque()
         self._batch_size = _FIRST_BATCH
         self.added = 0  # Every step so far.
 
@@ -35,8 +37,17 @@ class Queue:
         self._pending.append((step, arguments))
         self.added += 1
         if len(self._pending) >= self._batch_size:
-            self._batch_size = min(2 * self._batch_size, _LARGEST_BATCH)
-            self.submit()
+            self._submit_full_batch()
+
+    def extend(self, steps: Sequence[Step]) -> None:
+        """As `add` for each step, but quicker."""
+        self.added += len(steps)
+        while steps:
+            room = max(1, self._batch_size - len(self._pending))
+            self._pending.extend(steps[:room])
+            steps = steps[room:]
+            if len(self._pending) >= self._batch_size:
+                self._submit_full_batch()
 
     def submit(self) -> None:
         """Send what is queued to the GPU, without waiting for it."""
@@ -67,6 +78,10 @@ class Queue:
         self.add(Encoder.forget_bind_groups)
         self._send(then=self._reader.release)
         self.wait()
+
+    def _submit_full_batch(self) -> None:
+        self._batch_size = min(2 * self._batch_size, _LARGEST_BATCH)
+        self.submit()
 
     def _send(self, then: Callable[[], Any]) -> Any:
         def job() -> Any:
