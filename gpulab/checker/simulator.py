@@ -129,6 +129,8 @@ class Simulator(Evaluator):
                 f"is {MAX_LOCAL_BYTES:,}; make the array smaller",
                 node.line,
             )
+        record = self.monitor.journal.record
+        record.local_bytes = max(record.local_bytes, total)
         place = self._allocate(node, type, np.arange(self.batch.size), watched=stale)
         if value is not None:
             self.monitor.store(place, value, node.line)

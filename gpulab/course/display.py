@@ -5,8 +5,10 @@ from markupsafe import Markup
 
 from gpulab.checker import Finding
 from gpulab.checker.display import button_place
+from gpulab.course.judging.answer import grid_lines
 from gpulab.course.judging.arithmetic import spell
-from gpulab.course.judging.problem import Problem
+from gpulab.course.judging.measures import MEASURES
+from gpulab.course.judging.problem import ROUND, Problem
 from gpulab.course.judging.verdict import Cost, Mismatch, Trial, Verdict, number
 from gpulab.display import html
 from gpulab.display.colours import Colour
@@ -84,17 +86,46 @@ def _statement(problem: Problem) -> Markup:
         preformatted(block) if block.startswith("    ") else paragraph(block)
         for block in problem.task.split("\n\n")
     ]
-    if "@workgroups" in problem.starter or not (problem.threads or problem.workgroups):
-        grid = "as your `// @workgroups` line says"
-    elif problem.threads:
-        grid = f"`{problem.threads}` threads, rounded up to whole workgroups"
+    return join(parts, _launches(problem), _budget(problem))
+
+
+def _launches(problem: Problem) -> Markup:
+    def grid(entry_point: str) -> str:
+        formula, unit = problem.grid_formula(entry_point)
+        if not formula or entry_point in chosen:
+            return "as your `// @workgroups` line says"
+        rounded = ", rounded up to whole workgroups" if unit == "threads" else ""
+        return f"`{formula}` {unit}{rounded}"
+
+    names = problem.entry_points
+    chosen = grid_lines(problem.starter, names)
+    if len(names) == 1:
+        text, lead = f"{grid(names[0])}.", "Grid:"
     else:
-        grid = f"`{problem.workgroups}` workgroups"
-    parts.append(paragraph(f"{grid}.", "Grid:"))
-    if problem.budget:
-        sizes = problem.cases()[-1].sizes
-        limits = (f"{n:,} {name.replace('_', ' ')}" for name, n in problem.limits(sizes).items())
-        parts.append(paragraph(f"at most {' and '.join(limits)} at {spell(sizes)}.", "Budget:"))
+        text = "; then ".join(f"`{name}`, {grid(name)}" for name in names) + "."
+        lead = "Launches:"
+    if problem.rounds is not None:
+        text += f" This is done `{problem.rounds}` times, while `{ROUND}` counts from 0."
+    return paragraph(text, lead)
+
+
+def _budget(problem: Problem) -> Markup:
+    """The limits of the exercise's own lesson, and folded away, those on sharing out the work."""
+    if not problem.budget:
+        return Markup()
+    case = next(case for case in problem.cases() if case.has_budget)
+    own: list[str] = []
+    general: list[str] = []
+    for name, limit in problem.limits(case.known).items():
+        measure = MEASURES[name]
+        bound = "at least" if measure.is_minimum else "at most"
+        phrase = f"{bound} {measure.spell(limit)} {measure.label}"
+        (general if measure.is_general else own).append(phrase)
+    where = f"at {spell(case.sizes)}"
+    parts = [paragraph(f"{' and '.join(own)} {where}.", "Budget:")] if own else []
+    if general:
+        limits = paragraph(f"{where[:1].upper()}{where[1:]}: {'; '.join(general)}.")
+        parts.append(fold("The threads must share the work", limits))
     return join(parts)
 
 
@@ -119,8 +150,8 @@ def _verdict(verdict: Verdict, note: str, symptoms: Verdict | None = None) -> Ma
     parts += [_finding(finding, where) for finding in shown.findings[:_SHOWN_FINDINGS]]
     if shown.mismatch:
         parts.append(_mismatch(shown.mismatch))
-    if shown.costs:
-        parts.append(_costs(shown.costs, shown.trials[-1]))
+    if shown.measured:
+        parts.append(_costs(shown, shown.measured))
     if shown.trials:
         parts.append(_report(shown))
     return html.notice(colour, parts)
@@ -138,8 +169,9 @@ def _finding(finding: Finding, where: str) -> Markup:
 def _mismatch(mismatch: Mismatch) -> Markup:
     case = mismatch.trial.case
     at = np.ravel_multi_index(mismatch.first, mismatch.wrong.shape)
+    wanted = "one right result" if mismatch.objection else "expected"
     results = [
-        _array(f"{mismatch.buffer}, expected", mismatch.expected, at, mismatch.wrong, Colour.GREEN),
+        _array(f"{mismatch.buffer}, {wanted}", mismatch.expected, at, mismatch.wrong, Colour.GREEN),
         _array(
             f"{mismatch.buffer}, got",
             mismatch.got,
@@ -202,35 +234,55 @@ def _window(focus: int, count: int, size: int) -> range:
     return range(start, min(start + size, count))
 
 
-def _costs(costs: list[Cost], trial: Trial) -> Markup:
-    """A bar for each measure, and under one that is over its limit, the lines that spend most."""
-    over = not all(cost.ok for cost in costs)
-    parts = [paragraph("", f"{'Over' if over else 'Within'} budget at {trial}.")]
-    for cost in costs:
-        scale = 180 / max(cost.used, cost.limit, 1)
-        used = _bar(cost.used, scale, Colour.GREEN if cost.ok else Colour.RED)
-        rows = [[cost.label, used], ["limit", _bar(cost.limit, scale, Colour.GREY)]]
-        parts.append(html.table(rows, [f"{html.LEFT};width:9em", html.LEFT]))
-        if not cost.ok and cost.measure != "threads":
-            by_line = trial.report.counts_by_line.items()
-            spent = sorted(((getattr(c, cost.measure), at) for at, c in by_line), reverse=True)
-            lines = [
-                f"{count:>9,} on line {at.shown_line:<3}| {at.text.strip()}"
-                for count, at in spent[:_SHOWN_LINES]
-                if count
-            ]
-            parts.append(preformatted("\n".join(lines)))
-    return join(parts)
+def _costs(verdict: Verdict, trial: Trial) -> Markup:
+    """Each limit that was missed, with its cause. If none was, those of the exercise's lesson."""
+    missed = [cost for cost in verdict.costs if not cost.ok]
+    own = [cost for cost in verdict.costs if cost.ok and not MEASURES[cost.measure].is_general]
+    if not missed and not own:
+        return Markup()
+    parts = [paragraph("", f"{'Over' if missed else 'Within'} budget at {trial}.")]
+    listings: list[str] = []
+    for cost, advice in zip(missed, verdict.advice, strict=True):
+        lines = _spenders(trial, MEASURES[cost.measure].by_line)
+        is_new = bool(lines) and lines not in listings
+        parts.append(
+            join(advice and paragraph(advice), _bars(cost), preformatted(lines) if is_new else None)
+        )
+        listings.append(lines)
+    return join(parts, [_bars(cost) for cost in own])
 
 
-def _bar(count: int, scale: float, colour: str) -> Markup:
-    style = f"display:inline-block;height:10px;width:{count * scale:.0f}px;background:{colour}"
-    return join(tag("span", style=style), f" {count:,}")
+def _bars(cost: Cost) -> Markup:
+    measure, longest = MEASURES[cost.measure], max(cost.used, cost.limit) or 1
+
+    def bar(amount: float, colour: str) -> Markup:
+        size = f"height:10px;width:{180 * amount / longest:.0f}px"
+        return tag("span", style=f"display:inline-block;{size};background:{colour}")
+
+    used = bar(cost.used, Colour.GREEN if cost.ok else Colour.RED)
+    bound = "at least" if measure.is_minimum else "at most"
+    rows = [
+        ["yours", join(used, f" {measure.spell(cost.used)} {cost.label}")],
+        [bound, join(bar(cost.limit, Colour.GREY), f" {measure.spell(cost.limit)}")],
+    ]
+    return html.table(rows, [f"{html.LEFT};width:5em", html.LEFT])
+
+
+def _spenders(trial: Trial, count: str | None) -> str:
+    """The lines that spend most of one of the checker's counts, or of its measures of work."""
+    lines = (*trial.report.counts_by_line.items(), *trial.report.work_by_line.items())
+    spent = [(getattr(line, count, 0), at) for at, line in lines] if count else []
+    return "\n".join(
+        f"{amount:>9,} on line {at.shown_line:<3}| {at.text.strip()}"
+        for amount, at in sorted(spent, key=lambda pair: -pair[0])[:_SHOWN_LINES]
+        if amount
+    )
 
 
 def _report(verdict: Verdict) -> Markup:
     """The checker's report on the case that failed, or else on one that prints. Prints open it."""
-    trial = verdict.mismatch.trial if verdict.mismatch else verdict.unsafe or verdict.trials[-1]
+    last = verdict.measured or verdict.trials[-1]
+    trial = verdict.mismatch.trial if verdict.mismatch else verdict.unsafe or last
     if not trial.report.printed or not (verdict.mismatch or verdict.unsafe):
         trial = next((trial for trial in verdict.trials if trial.report.printed), trial)
     summary = f"The checker's report at {trial}"

@@ -30,15 +30,27 @@ class Exercise(Problem):
     reference
         Its parameters name any of the inputs and sizes. It returns what the `read_write` buffer
         should hold, or a dict of those by name.
+    validate
+        For a task with several right results, of which the reference gives one. Its parameters
+        name any of the sizes, inputs and outputs. It asserts, or returns False or a message.
     sizes
-        A dict for each test case. Sizes fill the uniform fields of the same name.
+        A dict for each test case. Sizes fill the uniform fields of the same name. A `range` gives
+        a size that follows the seed, and a formula one that follows the sizes before it.
+    more_sizes
+        Further cases: tiny ones, to try after the others, and ones too large to keep whole.
     threads, workgroups
         The grid, as a formula on the sizes. With neither, an answer needs `// @workgroups`.
+        Several entry points run in the starter's order, and a dict gives each a grid of its own.
+    rounds
+        How many times to run the entry points, while the uniform field `round` counts from 0.
+    scratch
+        The shape of each `read_write` buffer whose contents are the answer's own affair.
     budget
-        The most that an answer may use in the largest case, of any of the checker's counts or of
-        "threads": a number or a formula.
+        A limit on any of the measures in judging/measures.py: a number, a formula, or a function
+        of the inputs. It holds at the largest of `sizes`, and at any of `more_sizes` beyond that.
     rtol, atol
-        How far a float may be from the reference, as in `numpy.isclose`.
+        How far a float may be from the reference, as in `numpy.isclose`. The default `atol` is
+        multiplied by the typical size of the output.
     repair
         Whether the starter is a broken or slow kernel, whose faults show from the first run.
     lesson

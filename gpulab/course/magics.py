@@ -87,7 +87,8 @@ def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -
 
 def _try_on_device(exercise: Exercise, answer: Answer) -> str:
     """Run a passing answer for real, and say how that went."""
-    simulated = f"Right and safe at all {len(exercise.sizes)} sizes in the simulator"
+    count = len(exercise.sizes) + len(exercise.more_sizes)
+    simulated = f"Right and safe at all {count} sizes in the simulator"
     try:
         case = differs_on_device(exercise, answer)
     except Error as error:

@@ -13,6 +13,7 @@ from gpulab.course.cells import exercise_cells, read_notebook, without_solution
 from gpulab.course.exercise import Exercise
 from gpulab.course.grading.assignment import Assignment
 from gpulab.course.judging.judge import examine
+from gpulab.course.judging.loopholes import effortless_result
 from gpulab.course.judging.markup import strip_solutions
 from gpulab.course.registry import load
 from gpulab.course.resuming import LOAD_CELL
@@ -161,6 +162,11 @@ def _check_fair(exercise: Exercise) -> None:
     if exercise.solution and not (verdict := exercise.judge(exercise.solution)).passed:
         raise ArgumentError(
             f"{exercise.name}: its own solution does not pass. {' '.join(verdict.reasons)}"
+        )
+    if result := effortless_result(exercise):
+        raise ArgumentError(
+            f"{exercise.name}: {result} would be right at every size, so an answer that computes "
+            "nothing could pass. Change the inputs, or tighten atol= and rtol= or validate=."
         )
     if examine(exercise, exercise.starter).passed:
         raise ArgumentError(

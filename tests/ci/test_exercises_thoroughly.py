@@ -1,18 +1,21 @@
-"""The exercises under naive answers, other seeds, other workgroup sizes, and the real adapter."""
+"""The exercises under cheating answers, other honest ones, other seeds and the real adapter."""
 
 import re
 from pathlib import Path
 
 import pytest
 from exercise_answers import FAIR, NAIVE, WRONG, edited, flat
+from exercise_methods import honest, is_by_row, off_method, only_small, serial
 
 import gpulab as gl
 from gpulab import course
+from gpulab.course import display
 from gpulab.course.catalog import built_in
 from gpulab.course.judging.judge import differs_on_device, examine
+from gpulab.course.judging.measures import MEASURES
 
 EXERCISES = built_in()
-SEEDS = [1, 2, 3, 2**70, "autumn term"]
+SEEDS = [2**70, "autumn term"]
 each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.name)
 
 
@@ -35,19 +38,56 @@ def test_no_mistake_passes_with_a_lucky_seed(exercise):
             assert not exercise.judge(edited(exercise.name, edits), seed=seed).passed, (edits, seed)
 
 
-@pytest.mark.parametrize("answer", flat(NAIVE), ids=lambda answer: f"{answer[0]}-{answer[1]}")
-def test_a_naive_answer_is_right_but_over_budget(answer):
-    name, measures, *edits = answer
-    verdict = examine(course.find(name), edited(name, edits))
+def missed(exercise, source):
+    """The limits that an answer misses, when nothing else is wrong with it."""
+    verdict = examine(exercise, source)
     assert (verdict.values, verdict.safety, verdict.budget) == (True, True, False), verdict
-    assert not verdict.passed
-    assert set(measures.split()) <= {cost.measure for cost in verdict.costs if not cost.ok}
+    assert not verdict.passed and display.verdict_html(verdict)
+    return {cost.measure for cost in verdict.costs if not cost.ok}
+
+
+@each_exercise
+def test_an_answer_without_the_idea_is_right_but_over_budget(exercise):
+    useful = set()
+    for measures, *edits in NAIVE.get(exercise.name, []):
+        assert set(measures.split()) <= missed(exercise, edited(exercise.name, edits))
+        useful |= set(measures.split())
+    for source in off_method(exercise.name).values():
+        useful |= missed(exercise, source)
+    assert useful >= {name for name in exercise.budget if not MEASURES[name].is_general}
+
+
+@each_exercise
+def test_a_serial_answer_is_right_but_over_budget(exercise):
+    answers = serial(exercise.name)
+    assert answers
+    for label, source in answers.items():
+        assert any(MEASURES[name].is_general for name in missed(exercise, source)), label
+
+
+@each_exercise
+def test_an_answer_that_only_works_small_fails_later(exercise):
+    answers = only_small(exercise.name)
+    assert answers
+    for label, source in answers.items():
+        verdict = exercise.judge(source)
+        assert verdict.outcome == "failed" and len(verdict.trials) > 3, (label, verdict)
+
+
+@each_exercise
+def test_other_honest_methods_pass(exercise):
+    answers = honest(exercise.name)
+    assert answers
+    for label, source in answers.items():
+        if "subgroup" in source and "subgroup" not in gl.device().features:
+            pytest.skip("this adapter has no subgroups")
+        assert exercise.judge(source).reasons == [], label
 
 
 def resized(exercise):
     """The solution at other workgroup sizes, where nothing else has to change with the size."""
     source = exercise.solution
-    if "@workgroups" in source:
+    if "@workgroups" in source or is_by_row(exercise.name):
         return []
     if "const WG" in source:
         sizes = (128, 256) if "at most" in exercise.task or "64" in exercise.task else (32, 256)

@@ -45,7 +45,7 @@ def graded(tmp_path_factory):
     (leaky,) = course.load(home / "homework.py")
     trap = f"open({str(home / 'ran')!r}, 'w')"
     template = "{{ cycler.__init__.__globals__.__builtins__." + trap + " }}"
-    wasteful = leaky.solution.replace("value < 0.0", "x[id.x] < 0.0")
+    wasteful = leaky.solution.replace("workgroup_size(64)", "workgroup_size(1)")
     files = {
         "Zoë Right.ipynb": notebook(answer(NAME), answer("leaky_relu"), answer("ramp")),
         "wasteful.ipynb": notebook(answer("leaky_relu", wasteful)),
@@ -95,7 +95,7 @@ def test_each_student_has_a_row_and_a_page(graded):
     [
         ("Zoë Right", "leaky_relu", ["passed", "1", "1", "1"]),
         ("wasteful", "leaky_relu", ["failed", "1", "1", "0"]),
-        ("unguarded", NAME, ["failed", "1", "0", ""]),
+        ("unguarded", NAME, ["failed", "1", "0", "1"]),
         ("twice", NAME, ["failed", "0", "", ""]),
         ("'=1+1", NAME, ["not solved yet", "", "", ""]),
         ("wasteful", NAME, ["no answer", "", "", ""]),

@@ -119,6 +119,7 @@ def test_an_own_exercise_can_join_a_lesson(tmp_path):
 REFUSED = {
     "solution does not pass": HOMEWORK.replace(SECRET, "value"),
     "starter passes already": re.sub(r"(?m)^#.*", "", HOMEWORK),
+    "zeros in `y` would be right": HOMEWORK.replace('threads="n",', 'threads="n", atol=100,'),
     "would still get the solution": with_shader(repr(SHADER)),
     "would not load": HOMEWORK + "open('data.txt').close()",
     "is called ramp": HOMEWORK.replace('"leaky_relu"', '"ramp"'),

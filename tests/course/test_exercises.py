@@ -1,16 +1,21 @@
 """Every built-in exercise passes its solution, and fails what it should for the right reason.
 
-ci/test_exercises_thoroughly.py adds the budgets, other seeds and the real adapter.
+ci/test_exercises_thoroughly.py adds other methods, other seeds and the real adapter.
 """
 
 from pathlib import Path
 
+import numpy as np
 import pytest
-from exercise_answers import NAIVE, WRONG, edited, faults, flat
+from exercise_answers import WRONG, edited, faults, flat
+from exercise_methods import off_method, serial
 
+import gpulab as gl
 from gpulab import course
+from gpulab.course import display
 from gpulab.course.catalog import built_in
 from gpulab.course.judging.judge import examine
+from gpulab.course.judging.loopholes import effortless_result
 from gpulab.paths import SHADERS
 
 EXERCISES = built_in()
@@ -33,16 +38,23 @@ def test_it_is_explained_and_has_its_test_answers(exercise):
     assert exercise.task and 2 <= len(exercise.hints) <= 3
     assert all(text.count("`") % 2 == 0 for text in (exercise.task, *exercise.hints))
     assert len(WRONG[exercise.name]) >= 2
-    missed = {measure for answer in NAIVE.get(exercise.name, []) for measure in answer[0].split()}
-    assert missed == set(exercise.budget)
+    assert effortless_result(exercise) is None
+
+
+@each_exercise
+def test_its_sizes_go_from_tiny_to_large_and_follow_the_seed(exercise):
+    usual, other = ([case.sizes for case in exercise.cases(seed)] for seed in (0, "autumn"))
+    assert usual != other
+    assert exercise.cases()[-1].elements > 4096
+    whole_blocks = {"missing_barrier": {64}, "four_at_once": {4, 8, 12}, "ramp": {2, 3}}
+    assert whole_blocks.get(exercise.name, {1, 2, 3}) <= {n for s in usual for n in s.values()}
 
 
 @each_exercise
 def test_the_solution_passes(exercise):
     verdict = exercise.judge(exercise.solution)
     assert verdict.passed and not verdict.reasons
-    assert (verdict.values, verdict.safety) == (True, True)
-    assert verdict.budget is (True if exercise.budget else None)
+    assert (verdict.values, verdict.safety, verdict.budget) == (True, True, True)
 
 
 @each_exercise
@@ -58,3 +70,30 @@ def test_a_plausible_mistake_fails_for_its_reason(answer):
     verdict = course.find(name).judge(edited(name, edits))
     assert verdict.outcome == "failed"
     assert fault in faults(verdict), verdict
+
+
+@pytest.mark.parametrize("name", ["softmax_rows", "online_softmax", "row_max"])
+def test_a_solution_is_right_on_a_row_of_the_lowest_float(name):
+    lowest = np.finfo("f4").min
+    x, y = gl.tensor(np.full((1, 5), lowest)), gl.zeros(1 if name == "row_max" else 5)
+    course.find(name).kernel()(x, y, rows=1, cols=5)
+    np.testing.assert_allclose(y.numpy(), lowest if name == "row_max" else 0.2, rtol=1e-6)
+
+
+def test_a_miss_says_who_waits_for_whom():
+    source = off_method("row_sum")["fetch together, add alone"]
+    line = 1 + [text.strip() for text in source.split("\n")].index("sum += partial[j];")
+    verdict = course.find("row_sum").judge(source)
+    assert (verdict.values, verdict.safety, verdict.budget) == (True, True, False)
+    waiting = f"63 of 64 threads wait while thread 0 runs line {line} 128 times"
+    assert waiting in verdict.reasons[0]
+    assert display.verdict_html(verdict).count(waiting) == 1
+
+
+def test_a_serial_answer_too_long_to_finish_is_over_budget_but_an_endless_one_is_unsafe():
+    exercise = course.find("matmul_naive")
+    verdict = exercise.judge(serial("matmul_naive")["one thread"])
+    assert (verdict.values, verdict.safety, verdict.budget) == (True, True, False)
+    assert "stopped the answer here" in verdict.reasons[0]
+    endless = exercise.judge(edited("matmul_naive", ["var sum", "while (p.m > 9u) {} var sum"]))
+    assert (endless.safety, endless.findings[0].kind) == (False, "runaway-loop")

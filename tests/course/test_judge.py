@@ -21,6 +21,7 @@ from gpulab.course import Exercise, cells, display, magics, registry, session
 from gpulab.course.judging import arithmetic, markup
 from gpulab.course.judging.answer import plain
 from gpulab.course.judging.judge import differs_on_device
+from gpulab.course.judging.loopholes import effortless_result
 from gpulab.runtime.encoder import Encoder
 
 SHADER = """
@@ -46,6 +47,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
 }
 """
 LINE = "y[id.x] = p.factor * x[id.x];"
+TWICE = f"for (var turn = 0; turn < 2; turn++) {{ {LINE} }}"
 DEFINITION = {
     "inputs": {"x": "n", "factor": lambda rng: rng.integers(2, 9)},
     "reference": lambda x, factor: factor * x,
@@ -92,7 +94,8 @@ def test_one_shader_gives_the_statement_the_starter_and_the_solution():
         ("y[id.x] = x[id.x];", (False, None, None)),
         ("y[id.x] += p.factor * x[id.x];", (False, False, None)),
         (LINE + "y[p.n] = 0.0;", (True, False, True)),
-        (LINE + LINE, (True, True, False)),
+        (LINE + LINE, (True, True, True)),
+        (TWICE, (True, True, False)),
         (LINE + "loop { if (id.x > p.n) { break; } }", (False, False, None)),
     ],
 )
@@ -140,6 +143,61 @@ def test_the_seed_decides_the_inputs():
     known = ", ".join(f"{x:.6f}" for x in SCALE.cases()[0].expected["y"])
     memorised = answer(f"{LINE} if (p.n == 5u) {{ y[id.x] = array({known})[id.x]; }}")
     assert SCALE.judge(memorised).passed and not SCALE.judge(memorised, seed=1).passed
+
+
+def scaled(**changes):
+    return Exercise("scale", SHADER, **DEFINITION | changes)
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1e-5, 1, 1e6])
+def test_the_tolerance_follows_the_scale_of_the_output(scale):
+    def recipe(rng, n):
+        return scale * rng.normal(size=n) * (np.arange(n) > 0)
+
+    exercise = scaled(inputs={"x": recipe, "factor": lambda: 2})
+    off_by = "y[id.x] = p.factor * x[id.x] + {:e};".format
+    assert exercise.judge(answer(off_by(1e-5 * scale))).passed
+    for wrong in (off_by(1e-2 * scale), "y[id.x] = 0.0;"):
+        assert exercise.judge(answer(wrong)).values is False
+
+
+@pytest.mark.parametrize(
+    ("change", "result"),
+    [
+        ({}, None),
+        ({"atol": 100}, "zeros in `y`"),
+        ({"reference": lambda x: 0 * x}, "zeros in `y`"),
+        ({"reference": lambda x: x + 1e-6}, "a copy of `x` in `y`"),
+        ({"reference": lambda x, n: x * (n > 5)}, None),
+        ({"validate": lambda x, y: np.array_equal(np.sign(x), np.sign(y))}, "a copy of `x` in `y`"),
+    ],
+)
+def test_a_result_that_takes_no_work_is_found(change, result):
+    assert effortless_result(scaled(**change)) == result
+
+
+def test_sizes_can_follow_the_seed_and_larger_ones_have_the_budget_too():
+    exercise = scaled(more_sizes=[{"n": 400}, {"n": range(20, 120)}, {"n": 1}])
+    first, other = ([case.sizes["n"] for case in exercise.cases(seed)] for seed in (0, 1))
+    assert first[:2] + first[3:] == [5, 1, 150, 400] and first[2] != other[2]
+    verdict = exercise.judge(answer(f"if (p.n <= 150u) {{ {LINE} }} else {{ {TWICE} }}"))
+    assert verdict.reasons == ["Over budget at n = 400: 800 global loads, and the limit is 400."]
+
+
+def test_a_students_own_check_gives_the_numbers_of_a_verdict():
+    exercise = scaled(budget={"span": 30, "instructions": 100, "lane_efficiency": 0.5})
+    loop = "for (var i = 0u; id.x == 0u && i < p.n; i++) { y[i] = p.factor * x[i]; }"
+    kernel, x, y = exercise.kernel(answer(loop)), gl.randn(150), gl.empty(150)
+    work = gl.check(lambda: kernel(x, y, n=150, factor=2.0)).work
+    costs = exercise.judge(answer(loop)).costs
+    assert [cost.used for cost in costs] == [work.span, work.instructions, work.lane_efficiency]
+    assert not any(cost.ok for cost in costs) and "least allowed is 50%" in str(costs[2])
+
+
+def test_an_answer_cannot_lean_on_an_undefined_value():
+    body = "y[id.x] = select(p.factor * x[id.x], 0.0, sqrt(-p.factor) > 0.0);"
+    for top in ("", "// @allow_nan\n"):
+        assert [f.kind for f in SCALE.judge(answer(body, top)).findings] == ["undefined"]
 
 
 def test_judging_launches_nothing_on_the_adapter(monkeypatch):
@@ -266,7 +324,7 @@ def test_anything_else_in_a_formula_is_refused(formula):
 
 
 def test_a_students_text_stays_text():
-    for body in ("y[9] = 1.0; // <img src=x>", "<img src=x>", LINE + LINE + "// <img src=x>"):
+    for body in ("y[9] = 1.0; // <img src=x>", "<img src=x>", TWICE + "// <img src=x>"):
         html = display.verdict_html(SCALE.judge(answer(body)))
         assert "&lt;img src=x&gt;" in html and "<img" not in html
 

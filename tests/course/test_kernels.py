@@ -16,6 +16,7 @@ from gpulab import course
 from gpulab.cli import main
 from gpulab.course import display, session
 from gpulab.course.workspace import JUPYTER_DATA
+from gpulab.display.listing import source_html
 
 START = JUPYTER_DATA / "kernels" / "python3" / "start.py"
 FORWARD, BACKWARD = course.find("swish_forward"), course.find("swish_backward")
@@ -93,10 +94,11 @@ def test_a_stand_ins_source_is_never_shown(run):
 
     report = gl.check(both_ways, trace=True)
     view = gl.explore(both_ways, {"scale": [1]}, timing=False).set(scale=1)
-    for page in (repr(report), report._repr_html_(), view.source, view.source_html):
+    listed = "".join(source_html(name, source) for source, name in view.sources.items())
+    for page in (repr(report), report._repr_html_(), view.source, listed):
         assert "sigmoid" not in page and "clamp" not in page
     assert "stands in for your swish_forward" in report._repr_html_()
-    assert "stands in for your swish_forward" in view.source_html
+    assert "stands in for your swish_forward" in listed
 
 
 def test_a_hidden_source_is_not_quoted_in_a_finding(run):

@@ -35,6 +35,7 @@ LOOSE_GUARD = (BOUNDS, "i >= p.n", "i > p.n")
 ROW_LOOP = "for (var col = t; col < p.cols; col += WG)"
 SHORT_ROWS_ONLY = (ROW_LOOP, "for (var col = t; col < min(p.cols, WG); col += WG)")
 NO_EPS = ("values", " + p.eps", "")
+LAZY_MAXIMA = [("values", "-3.4028234e38", start) for start in ("0.0", "-1000.0", "-1e20")]
 NO_PEAK = ("values", " - peak)", ")")
 
 # Plausible mistakes: the fault that each must be failed for, and its edits.
@@ -42,6 +43,7 @@ WRONG = {
     "to_celsius": [
         ("values", "* 5.0 / 9.0", "* f32(5 / 9)"),
         ("values", "(x[i] - 32.0)", "x[i] - 32.0"),
+        ("unwritten", "i >= p.n", "i >= p.n || p.n / 4u == 0u"),
     ],
     "crossfade": [LOOSE_GUARD, ("unwritten", "i >= p.n", "i >= p.n - 1u")],
     "ramp": [
@@ -140,7 +142,7 @@ WRONG = {
         ("race", "if (t == 0u)", "workgroupBarrier(); if (true)"),
     ],
     "row_max": [
-        ("values", "-3.4e38", "0.0"),
+        *LAZY_MAXIMA,
         (UNSET, "partial[t] = best;", "if (t < p.cols) { partial[t] = best; }"),
     ],
     "tidy_tree": [
@@ -149,7 +151,7 @@ WRONG = {
     ],
     "row_argmax": [
         ("values", " || (b.value == a.value && b.col < a.col)", ""),
-        ("values", "-3.4e38", "0.0"),
+        *LAZY_MAXIMA,
     ],
     "count_above": [
         (UNSET, "if (t == 0u) { atomicStore(&found, 0u); }", ""),
@@ -205,7 +207,7 @@ WRONG = {
         (BOUNDS, "p.out_n", "p.n"),
     ],
     "max_pool": [
-        ("values", "-3.4e38", "0.0"),
+        *LAZY_MAXIMA,
         (BOUNDS, "max(left, 0)", "left"),
     ],
     "conv_layer": [
@@ -223,6 +225,7 @@ WRONG = {
     "rms_norm_rows": [NO_EPS, ("values", "workgroup_sum(t, squares)", "squares")],
     "stable_variance": [
         ("values", "deviation * deviation", "x[first + col] * x[first + col] - mean * mean"),
+        ("values", "x[first + col] - mean", "x[first + col] - 10000.0", "squares) / f32(p.cols)", "squares) / f32(p.cols) - (mean - 10000.0) * (mean - 10000.0)"),
         ("values", "squares) / f32(p.cols)", "squares) / f32(p.cols - 1u)"),
     ],
     "layer_norm_rows": [
@@ -239,19 +242,23 @@ WRONG = {
     ],
     "softmax_rows": [
         NO_PEAK,
+        *LAZY_MAXIMA,
         ("values", "workgroup_max(t, mine)", "mine"),
         ("values", "p.cols; col += WG) { mine", "min(p.cols, WG); col += WG) { mine"),
     ],
     "online_softmax": [
+        *LAZY_MAXIMA,
         ("values", "sum * exp(mine - raised)", "sum"),
         ("values", "sum * exp(mine - peak)", "sum"),
     ],
     "causal_attention": [
+        *LAZY_MAXIMA,
         ("values", "j <= i", "j < p.n"),
         ("values", "blend * shrink", "blend"),
         ("values", "max(peak, score)", "dot(query, k[0]) / 2.0"),
     ],
     "flash_attention": [
+        *LAZY_MAXIMA,
         (UNSET, "j < count", "j < BLOCK"),
         ("race", "workgroupBarrier();  // All have finished with it.", ""),
         (DIVERGENCE, "var peak", "if (id.x >= p.queries) { return; } var peak"),
@@ -277,7 +284,7 @@ WRONG = {
         ("values", " + dtotal[first + col]", ""),
         ("values", "= dy[first + col] *", "= (dy[first + col] + dtotal[first + col]) *", "pull) + dtotal[first + col]", "pull)"),
     ],
-    "cross_entropy_grad": [NO_PEAK, ("values", " / f32(p.rows)", "")],
+    "cross_entropy_grad": [NO_PEAK, *LAZY_MAXIMA, ("values", " / f32(p.rows)", "")],
     "adam_step": [
         ("values", "f32(p.step)", "1.0"),
         ("values", "/ (spread + p.eps)", "/ sqrt(spread * spread + p.eps)"),
@@ -295,8 +302,12 @@ WRONG = {
 
 STARTER = ()
 # Each thread takes a run of a row, as it would on a CPU.
-IN_RUNS = (ROW_LOOP, "for (var col = t * 8u; col < min(t * 8u + 8u, p.cols); col++)")
+IN_RUNS = (ROW_LOOP, "for (var col = t * p.cols / WG; col < (t + 1u) * p.cols / WG; col++)")
 ONE_THREAD = ("WG = 64u", "WG = 1u")
+FOLDED_ALONE = (
+    "gap = WG / 2u; gap > 0u; gap /= 2u) {\n        workgroupBarrier();\n        if (t < gap) {",
+    "gap = 1u; gap < WG; gap++) { if (gap == 1u) { workgroupBarrier(); } if (t == 0u) {",
+)
 UNTILED = (
     "sum += tile_a[t.y][i] * tile_b[i][t.x];",
     "if (row < p.m && col < p.n && start + i < p.k) {"
@@ -311,7 +322,10 @@ NAIVE = {
         ("global_loads", "total * value", "total * x[i]"),
         ("global_stores", "+ c[term];", "+ c[term]; y[i] = total;"),
     ],
-    "four_at_once": [("threads", "n / 256", "n / 64")],
+    "four_at_once": [
+        ("threads", "n / 256", "n / 64"),
+        ("global_accesses", "array<vec4f>", "array<f32>", "y[i] = p.a * x[i] + y[i];", "for (var j = i; j < p.n; j += p.n / 4u) { y[j] += p.a * x[j]; }"),
+    ],
     "along_the_rows": [("global_sectors", *STARTER)],
     "interleave": [
         ("global_sectors", *STARTER),
@@ -336,23 +350,24 @@ NAIVE = {
          "ring[(", "y[i - t + (", "workgroupBarrier", "storageBarrier"),
     ],
     "blur": [
-        ("global_loads", "tile[t.y + r][t.x + c]", "pixel(i32(top + t.y + r) - 2, i32(left + t.x + c) - 2)"),
+        ("global_loads global_sectors", "tile[t.y + r][t.x + c]", "pixel(i32(top + t.y + r) - 2, i32(left + t.x + c) - 2)"),
     ],
     "row_sum": [("global_sectors", *IN_RUNS), ("global_sectors", *ONE_THREAD)],
     "row_max": [("global_sectors", *IN_RUNS)],
-    "tidy_tree": [("bank_conflicts", *STARTER), ("global_sectors", *IN_RUNS)],
+    "tidy_tree": [("bank_conflicts", *STARTER), ("global_sectors", *IN_RUNS), ("repeats", "WG = 128u", "WG = 32u", *FOLDED_ALONE)],
     "row_argmax": [("global_sectors", *IN_RUNS)],
     "count_above": [
-        ("global_stores", "atomicAdd(&found", "atomicAdd(&count[0]"),
+        ("global_stores stores_per_workgroup", "atomicAdd(&found", "atomicAdd(&count[0]"),
         ("global_sectors", "workgroup_size(64)", "workgroup_size(1)"),
     ],
     "histogram": [
-        ("global_stores", "atomicAdd(&bins", "atomicAdd(&counts"),
+        ("global_stores stores_per_workgroup", "atomicAdd(&bins", "atomicAdd(&counts"),
         ("global_sectors", "if (id.x < p.n) { atomicAdd(&bins[x[id.x]",
          "for (var i = id.x; t == 0u && i < min(id.x + 128u, p.n); i++) { atomicAdd(&bins[x[i]"),
     ],
     "running_sum": [
         ("global_sectors", "WG = 64u", "WG = 2u"),
+        ("repeats", "gap < WG; gap *= 2u", "gap < 2u; gap++", "if (t >= gap) { sum += chunk[t - gap]; }", "for (var j = 0u; j < t; j++) { sum += chunk[j]; }"),
         ("global_loads",
          "y[first + col] = carry + sum;", "var all = carry; for (var j = start; j <= col; j++) { all += x[first + j]; } y[first + col] = all;"),
     ],
@@ -371,7 +386,7 @@ NAIVE = {
         ("global_loads", "tile_a[4u * t.y + r][i]", "load_a(top + 4u * t.y + r, start + i)"),
     ],
     "matmul_double_buffer": [
-        ("barriers", *STARTER),
+        ("spare_barriers", *STARTER),
         ("global_loads", "tile_a[side][t.y * TILE + i]", "load_a(id.y, start + i)"),
     ],
     "rms_norm_rows": [("global_sectors", *IN_RUNS)],
@@ -391,7 +406,8 @@ NAIVE = {
         ("global_stores", "peak = raised;", "peak = raised; y[i] = blend;"),
     ],
     "flash_attention": [
-        ("global_loads", "block_k[j]", "k[start + j]", "block_v[j]", "v[start + j]"),
+        ("barriers", "start += BLOCK", "start++", "min(BLOCK, p.keys - start)", "1u"),
+        ("global_loads loads_per_workgroup", "block_k[j]", "k[start + j]", "block_v[j]", "v[start + j]"),
         ("global_stores", "// All have finished with it.", "if (id.x < p.queries) { y[id.x] = blend; }"),
     ],
     "bias_backward": [("global_sectors", "cols / 64", "cols", "workgroup_size(64)", "workgroup_size(1)")],
@@ -410,6 +426,8 @@ NAIVE = {
 
 # Other good ways to do it, beyond another workgroup size, which the tests try by themselves.
 FAIR = {
+    "one_trip": [("value * g + value", "x[i] * gate[i] + x[i]")],
+    "adam_step": [("g * g", "grad[i] * grad[i]")],
     "along_the_rows": [("ceil(cols / 32), ceil(rows / 2)", "ceil(cols / 8), ceil(rows / 8)", "(32, 2)", "(8, 8)")],
     "interleave": [("first + turn * WG + t", "group.x * WG + t + turn * WG * ((p.n + 511u) / 512u)")],
     "four_at_once": [("n / 256", "n / 1024", "size(64)", "size(256)")],
@@ -429,12 +447,18 @@ FAIR = {
     "matmul_coalesced": [("n / 64", "n / 16", "size(64)", "size(16)")],
     "matmul_ragged": [("TILE = 8u", "TILE = 16u")],
     "matmul_tiled": [("TILE = 16u", "TILE = 8u")],
+    "matmul_double_buffer": [("TILE = 16u", "TILE = 8u", "/ 16", "/ 8")],
     "matmul_strip": [("TILE = 16u", "TILE = 32u", "/ 16", "/ 32")],
     "fused_add_norm": [
         ("var kept = array<f32, MAX_COLS / WG>();", "", "col / WG", "col",
          "const MAX_COLS", "var<workgroup> kept: array<f32, MAX_COLS>;\nconst MAX_COLS"),
     ],
     "flash_attention": [("BLOCK = 32u", f"BLOCK = {size}u") for size in (16, 64, 256)],
+    "softmax_rows": [("-3.4028234e38", "-1e30"), ("exp(x[first + col] - peak) / total", "exp(x[first + col] - (peak + log(total)))")],
+    "online_softmax": [("-3.4028234e38", "x[first]")],
+    "causal_attention": [("-3.4028234e38", "dot(query, k[0]) / 2.0")],
+    "stable_variance": [("x[first + col] - mean", "x[first + col] - x[first]", "sum += x[first + col]", "sum += x[first + col] - x[first]",
+                         "squares) / f32(p.cols)", "squares) / f32(p.cols) - mean * mean")],
     "swish_forward": [("clamp(z, -80.0, 80.0)", "z")],
     "split_heads": [("(16, 4)", "(8, 8)", "width / 16", "width / 8", "tokens / 4", "tokens / 8")],
 }  # fmt: skip

@@ -1,7 +1,8 @@
 """The built-in exercises: references, sizes and budgets here, and the rest in shaders/exercises.
 
-The first size of each is small enough to check on paper. The others are not multiples of any
-workgroup size, differ along each axis, and span several workgroups. The largest has the budget.
+The first size of each is small enough to check on paper. The next are not multiples of any
+workgroup size, differ along each axis, and span several workgroups. The last of `sizes` has the
+budget. `more_sizes` adds 1, 2 and 3, a size that follows the seed, and one too large to keep whole.
 """
 
 from gpulab.course.catalog import basics, memory, products, transformer

@@ -1,29 +1,70 @@
 """What the catalog's files share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gpulab.course.exercise import Exercise
 from gpulab.paths import SHADERS
 
+Size = int | range | str
+Row = Size | tuple[Size, ...]
+
+# Far below where a lazy maximum starts, such as -1e9, but above the -1e30 that is often taught.
+VERY_LOW = -1e29
+
 
 def lesson(stem: str, into: list[Exercise], **defaults: Any) -> Callable[..., None]:
-    """A function that adds the exercise in shaders/exercises/`stem`/NAME.wgsl to a list."""
+    """A function that adds the exercise in shaders/exercises/`stem`/NAME.wgsl to a list.
+
+    Every exercise names a rule of sharing.py, and its own `budget` goes on top of that.
+    """
 
     def add(name: str, **definition: Any) -> None:
         shader = SHADERS / "exercises" / stem / f"{name}.wgsl"
-        into.append(Exercise(name, shader, lesson=stem, **defaults | definition))
+        definition = defaults | definition
+        definition["budget"] = definition.pop("sharing") | definition.get("budget", {})
+        into.append(Exercise(name, shader, lesson=stem, **definition))
 
     return add
 
 
-def sizes(names: str, *cases: float | tuple[float, ...]) -> list[dict[str, float]]:
-    """sizes("rows cols", (2, 3), (5, 7)) is [{"rows": 2, "cols": 3}, {"rows": 5, "cols": 7}]."""
-    rows = (case if isinstance(case, tuple) else (case,) for case in cases)
-    return [dict(zip(names.split(), row, strict=True)) for row in rows]
+def tried_at(
+    names: str, usual: Sequence[Row], more: Sequence[Row], **derived: str
+) -> dict[str, Any]:
+    """An exercise's `sizes` and `more_sizes`, from rows of values for the `names`.
+
+    `derived` gives formulas for further sizes that follow from those.
+    """
+
+    def named(row: Row) -> dict[str, Size]:
+        values = row if isinstance(row, tuple) else (row,)
+        return {**dict(zip(names.split(), values, strict=True)), **derived}
+
+    return {"sizes": [*map(named, usual)], "more_sizes": [*map(named, more)]}
 
 
-LINES = sizes("n", 5, 67, 256, 1001)
-MATRICES = sizes("rows cols", (2, 3), (5, 2), (19, 70), (67, 21))
-# For a workgroup to each row: shorter than any workgroup, and longer than the largest.
-ROWS = sizes("rows cols", (2, 5), (3, 67), (2, 301), (5, 512))
+# Workgroup memory holds 4,096 floats, and the simulator lets a thread have 8,192 of its own.
+LONG = 8256
+TINY_MATRICES = [(1, 1), (1, 3), (3, 1), (2, 2)]
+
+LINES = tried_at("n", [5, 67, 256, 1001], [1, 2, 3, range(300, 900), LONG + 3])
+MATRICES = tried_at(
+    "rows cols",
+    [(2, 3), (5, 2), (19, 70), (67, 21), (48, 64)],
+    [*TINY_MATRICES, (range(17, 50), range(17, 50)), (60, 150)],
+)
+
+
+def rows_up_to(longest: int, rows: int = 9) -> dict[str, Any]:
+    """Sizes for a workgroup to each row: shorter than any workgroup, and longer than the largest.
+
+    The rows that first meet the budget are short, so that the tree is most of their span.
+    """
+    return tried_at(
+        "rows cols",
+        [(2, 5), (3, 67), (2, 301), (24, 128)],
+        [*TINY_MATRICES, (range(3, 6), range(257, 512)), (rows, longest)],
+    )
+
+
+ROWS = rows_up_to(LONG)

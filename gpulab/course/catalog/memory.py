@@ -3,15 +3,30 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gpulab.course.catalog.common import LINES, MATRICES, ROWS, lesson, sizes
+from gpulab.course.catalog.common import (
+    LINES,
+    LONG,
+    ROWS,
+    TINY_MATRICES,
+    VERY_LOW,
+    lesson,
+    tried_at,
+)
+from gpulab.course.catalog.sharing import by_result, by_row
 from gpulab.course.exercise import Exercise
-from gpulab.course.judging.problem import normal
+from gpulab.course.judging.case import normal
 
 EXERCISES: list[Exercise] = []
 
 # A sector holds 8 floats. This leaves room for half-used ones, but not for one to each float.
 _COALESCED_ROWS = {"global_sectors": "rows * cols / 3"}
-_SHORT_ROWS = ((2, 5), (3, 37), (5, 64))
+# Sectors are counted where rows start on one.
+_ALIGNED = tried_at(
+    "rows cols",
+    [(2, 3), (5, 2), (19, 70), (67, 21), (64, 96)],
+    [*TINY_MATRICES, (range(33, 64), range(33, 64)), (64, 160)],
+)
+_COUNTED = tried_at("n", [7, 67, 256, 2001], [1, 2, 3, range(300, 900), LONG + 3])
 
 
 def _diffuse(x: np.ndarray, steps: int) -> np.ndarray:
@@ -25,16 +40,31 @@ def _tied_peaks(rng: np.random.Generator, rows: int, cols: int) -> np.ndarray:
     x = -2 - abs(normal(rng, rows, cols))
     x[0, -1] = -1
     for row in x[1:]:
-        row[rng.integers(1, cols, 2 + cols // 40)] = -1
+        row[rng.integers(min(1, cols - 1), cols, 2 + cols // 40)] = -1
+    x[2::3] *= -VERY_LOW / 10
     return x
 
 
-add = lesson("04_coalescing", EXERCISES)
+def _sinking_rows(rng: np.random.Generator, rows: int, cols: int) -> np.ndarray:
+    """Each row lies below the one before, and every third far below."""
+    x = normal(rng, rows, cols) - 6 * np.arange(rows)[:, None]
+    x[2::3] *= -VERY_LOW / 200
+    return x
+
+
+def _brightnesses(rng: np.random.Generator, n: int) -> np.ndarray:
+    """A long image has a white stretch, as photographs do, which overflows a narrow counter."""
+    x = rng.integers(0, 256, n)
+    x[1000:5000] = 255
+    return x
+
+
+add = lesson("04_coalescing", EXERCISES, sharing=by_result("rows * cols"))
 add(
     "along_the_rows",
     inputs={"a": "rows, cols", "b": "rows, cols"},
     reference=lambda a, b: (a - b) ** 2,
-    sizes=[*MATRICES, {"rows": 40, "cols": 64}],
+    **_ALIGNED,
     budget={"global_sectors": "rows * cols"},
     repair=True,
 )
@@ -42,7 +72,8 @@ add(
     "interleave",
     inputs={"x": "n"},
     reference=lambda x: x * x,
-    sizes=sizes("n", 5, 67, 1001, 4096),
+    **tried_at("n", [5, 67, 1001, 4096], [1, 2, 3, range(1100, 4000), 16384]),
+    sharing=by_result("n"),
     budget={"global_sectors": "n / 2", "threads": "n / 8"},
     repair=True,
 )
@@ -50,7 +81,7 @@ add(
     "tile_transpose",
     inputs={"x": "rows, cols"},
     reference=lambda x: x.T,
-    sizes=[*MATRICES, {"rows": 64, "cols": 96}],
+    **_ALIGNED,
     threads="cols, rows",
     budget={"global_sectors": "0.3 * rows * cols"},
 )
@@ -58,17 +89,23 @@ add(
     "pad_the_tile",
     inputs={"x": "n, n"},
     reference=lambda x: x + x.T,
-    sizes=sizes("n", 3, 37, 64),
+    **tried_at("n", [3, 37, 64], [1, 2, range(38, 64), 128]),
+    sharing=by_result("n * n"),
     budget={"bank_conflicts": 0, "global_sectors": "0.45 * n * n"},
     repair=True,
 )
 
-add = lesson("05_workgroup_memory", EXERCISES)
+add = lesson("05_workgroup_memory", EXERCISES, sharing=by_result("n"))
 add(
     "rank_in_row",
     inputs={"x": lambda rng, rows, cols: rng.integers(-cols, cols, (rows, cols))},
     reference=lambda x: (x[:, None, :] < x[:, :, None]).sum(axis=2),
-    sizes=sizes("rows cols", *_SHORT_ROWS),
+    **tried_at(
+        "rows cols",
+        [(2, 5), (3, 37), (5, 64)],
+        [*TINY_MATRICES, (range(2, 5), range(38, 64)), (130, 64)],
+    ),
+    sharing=by_result("rows * cols", steps="cols / 2"),
     workgroups="rows",
     budget={"global_loads": "2 * rows * cols"},
 )
@@ -76,7 +113,7 @@ add(
     "missing_barrier",
     inputs={"x": "n"},
     reference=lambda x: x + x.reshape(-1, 64)[:, ::-1].ravel(),
-    sizes=sizes("n", 64, 192, 448),
+    **tried_at("n", [64, 192, 1024], [range(256, 1024, 64), LONG]),
     threads="n",
     budget={"global_loads": "n"},
     repair=True,
@@ -85,24 +122,36 @@ add(
     "early_return",
     inputs={"x": "n"},
     reference=lambda x, n: x - x[np.arange(n) // 64 * 64],
-    sizes=LINES,
+    **LINES,
     threads="n",
-    budget={"global_loads": "1.5 * n"},
+    budget={"global_loads": "1.2 * n"},
     repair=True,
 )
 add(
     "moving_average",
     inputs={"x": "n"},
     reference=lambda x: sliding_window_view(np.pad(x, 4), 9).mean(axis=1),
-    sizes=sizes("n", 7, 67, 256, 1001),
+    **tried_at("n", [7, 67, 256, 1001], [1, 2, 3, range(300, 900), LONG + 3]),
+    sharing=by_result("n", steps=5),
     threads="n",
-    budget={"global_loads": "1.9 * n"},
+    budget={"global_loads": "1.9 * n", "global_sectors": "0.7 * n"},
 )
 add(
     "diffuse",
     inputs={"x": "rows, cols"},
     reference=_diffuse,
-    sizes=sizes("rows cols steps", (2, 5, 1), (2, 7, 0), (3, 37, 4), (5, 64, 7)),
+    **tried_at(
+        "rows cols steps",
+        [(2, 5, 1), (2, 7, 0), (3, 37, 4), (5, 64, 7)],
+        [
+            (1, 1, 2),
+            (3, 2, 1),
+            (1, 3, 3),
+            (range(2, 5), range(38, 64), range(2, 12)),
+            (130, 64, 20),
+        ],
+    ),
+    sharing=by_result("rows * cols", steps="3 * steps"),
     workgroups="rows",
     budget={"global_loads": "rows * cols", "global_stores": "rows * cols"},
 )
@@ -110,37 +159,51 @@ add(
     "blur",
     inputs={"x": "rows, cols"},
     reference=lambda x: sliding_window_view(np.pad(x, 2, "edge"), (5, 5)).mean(axis=(2, 3)),
-    sizes=sizes("rows cols", (3, 4), (35, 19), (32, 48)),
+    **tried_at(
+        "rows cols",
+        [(3, 4), (35, 19), (32, 64)],
+        [*TINY_MATRICES, (range(17, 40), range(17, 40)), (96, 128)],
+    ),
+    sharing=by_result("rows * cols", steps=25),
     threads="cols, rows",
-    budget={"global_loads": "4 * rows * cols"},
+    budget={
+        "global_loads": "4 * rows * cols",
+        "global_sectors": "1.5 * rows * cols",
+        "tile_reads": "rows * cols",
+    },
 )
 
-add = lesson("06_reductions", EXERCISES)
+add = lesson("06_reductions", EXERCISES, sharing=by_row(1.2))
 add(
     "row_sum",
     inputs={"x": "rows, cols"},
     reference=lambda x: x.sum(axis=1),
-    sizes=ROWS,
+    **ROWS,
     workgroups="rows",
     budget=_COALESCED_ROWS,
     atol=1e-3,
 )
 add(
     "row_max",
-    inputs={"x": lambda rng, rows, cols: normal(rng, rows, cols) - 6 * np.arange(rows)[:, None]},
+    inputs={"x": _sinking_rows},
     reference=lambda x: x.max(axis=1),
-    sizes=ROWS,
+    **ROWS,
     workgroups="rows",
     budget=_COALESCED_ROWS,
+    atol=0,
     repair=True,
 )
 add(
     "tidy_tree",
     inputs={"a": "rows, cols", "b": "rows, cols"},
     reference=lambda a, b: (a * b).sum(axis=1),
-    sizes=ROWS,
+    **ROWS,
     workgroups="rows",
-    budget={"bank_conflicts": 0, "global_sectors": "2 * rows * cols / 3"},
+    budget={
+        "bank_conflicts": 0,
+        "global_sectors": "2 * rows * cols / 3",
+        "repeats": "16 + cols / 12",
+    },
     atol=1e-3,
     repair=True,
 )
@@ -148,7 +211,12 @@ add(
     "row_argmax",
     inputs={"x": _tied_peaks},
     reference=lambda x: x.argmax(axis=1),
-    sizes=sizes("rows cols", (2, 5), (9, 67), (6, 301), (9, 512)),
+    **tried_at(
+        "rows cols",
+        [(2, 5), (9, 67), (6, 301), (24, 128)],
+        [*TINY_MATRICES, (range(3, 6), range(257, 512)), (9, LONG)],
+    ),
+    sharing=by_row(2),
     workgroups="rows",
     budget=_COALESCED_ROWS,
 )
@@ -160,24 +228,36 @@ add(
         "count": lambda: [0],
     },
     reference=lambda x, threshold: (x > threshold).sum(),
-    sizes=sizes("n", 7, 67, 256, 2001),
+    **_COUNTED,
+    sharing=by_result("n", steps=2),
     threads="n",
-    budget={"global_stores": "n / 7", "global_sectors": "n / 2"},
+    budget={"global_stores": "n / 7", "global_sectors": "n / 2", "stores_per_workgroup": 8},
 )
 add(
     "histogram",
-    inputs={"x": lambda rng, n: rng.integers(0, 256, n), "counts": lambda: np.zeros(16)},
+    inputs={"x": _brightnesses, "counts": lambda: np.zeros(16)},
     reference=lambda x: np.bincount(x // 16, minlength=16),
-    sizes=sizes("n", 7, 67, 256, 3001),
+    **_COUNTED,
+    sharing=by_result("n", steps=5),
     threads="n",
-    budget={"global_stores": "0.6 * n", "global_sectors": "n / 2"},
+    budget={"global_stores": "0.6 * n", "global_sectors": "n / 2", "stores_per_workgroup": 128},
 )
 add(
     "running_sum",
     inputs={"x": "rows, cols"},
     reference=lambda x: x.cumsum(axis=1),
-    sizes=sizes("rows cols", (2, 5), (3, 67), (2, 301), (3, 320)),
+    **tried_at(
+        "rows cols",
+        [(2, 5), (3, 67), (2, 301), (3, 512)],
+        [*TINY_MATRICES, (range(2, 4), range(130, 300)), (2, 4352)],
+    ),
+    # A work-efficient scan has as long a span as a serial one, so `repeats` tells them apart.
+    sharing=by_row(20),
     workgroups="rows",
-    budget={"global_loads": "1.1 * rows * cols", "global_sectors": "2 * rows * cols / 3"},
+    budget={
+        "global_loads": "1.1 * rows * cols",
+        "global_sectors": "2 * rows * cols / 3",
+        "repeats": "0.6 * cols",
+    },
     atol=1e-3,
 )

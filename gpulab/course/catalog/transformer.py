@@ -4,14 +4,26 @@ from functools import partial
 
 import numpy as np
 
-from gpulab.course.catalog.common import LINES, MATRICES, ROWS, lesson, sizes
+from gpulab.course.catalog.common import (
+    LINES,
+    MATRICES,
+    ROWS,
+    TINY_MATRICES,
+    VERY_LOW,
+    lesson,
+    rows_up_to,
+    tried_at,
+)
+from gpulab.course.catalog.sharing import by_result, by_row
 from gpulab.course.exercise import Exercise
-from gpulab.course.judging.problem import normal
+from gpulab.course.judging.case import normal
 
 EXERCISES: list[Exercise] = []
 
 # Far larger than in a real model, so that leaving it out or misplacing it shows.
 _NORM = {"weight": "cols", "eps": lambda rng: rng.integers(1, 6) / 10}
+# Where the task is to keep a row of up to 512 nearby, each thread may have room for all of it.
+_KEEPS_A_ROW = {"local_bytes": 8192}
 
 
 def _mean(x: np.ndarray) -> np.ndarray:
@@ -70,6 +82,9 @@ def _scores(rng: np.random.Generator, rows: int, cols: int) -> np.ndarray:
     x = normal(rng, rows, cols) + np.resize([200, -200, 0], (rows, 1))
     x[2::3, -2:] += 150
     x[4::3, 1:2] += 150
+    x[3::6] -= 1400
+    x[7::8] = 2 * VERY_LOW
+    x[7::8, cols // 2] = VERY_LOW
     return x
 
 
@@ -83,16 +98,24 @@ def _queries(rng: np.random.Generator, count: int) -> np.ndarray:
     """Some of these meet the keys' large first parts, and give scores far beyond ±100."""
     q = normal(rng, count, 4)
     q[:, 0] = np.resize([0, 0, 0, 24, -24], count)
+    q[8::10] = [-(2.0**90), 0, 0, 0]  # Its best score is below -1e27.
     return q
 
 
 def _keys(rng: np.random.Generator, count: int) -> np.ndarray:
     k = normal(rng, count, 4)
     k[:, 0] = np.resize([10, 10, 10, 10, 10, 20], count)
+    k[0, 0] = 9.75
     return k
 
 
-add = lesson("10_norms", EXERCISES, sizes=ROWS, workgroups="rows")
+def _far_rows(rng: np.random.Generator, rows: int, cols: int) -> np.ndarray:
+    """No one number is near them all, so subtracting a constant does not help."""
+    centres = np.resize([10_000, -9_000, 3, 6_000], (rows, 1))
+    return centres + np.round(4 * normal(rng, rows, cols)) / 4
+
+
+add = lesson("10_norms", EXERCISES, **ROWS, sharing=by_row(3), workgroups="rows")
 add(
     "rms_norm_rows",
     inputs={"x": "rows, cols", **_NORM},
@@ -101,9 +124,10 @@ add(
 )
 add(
     "stable_variance",
-    inputs={"x": lambda rng, rows, cols: 10_000 + np.round(4 * normal(rng, rows, cols)) / 4},
+    inputs={"x": _far_rows},
     reference=lambda x: x.var(axis=1),
     rtol=1e-2,
+    atol=2e-3,
     repair=True,
 )
 add(
@@ -114,6 +138,7 @@ add(
         **_NORM,
     },
     reference=lambda x, weight, bias, eps: _rms_norm(x - _mean(x), weight, eps) + bias,
+    sharing=by_row(4),
     budget={"global_sectors": "2 * rows * cols"},
     atol=1e-2,
 )
@@ -124,33 +149,45 @@ add(
         "y": _rms_norm(x + residual, weight, eps),
         "total": x + residual,
     },
-    budget={"global_loads": "3 * rows * cols", "global_stores": "2 * rows * cols"},
+    **rows_up_to(512),
+    budget={"global_loads": "3 * rows * cols", "global_stores": "2 * rows * cols", **_KEEPS_A_ROW},
 )
 
-add = lesson("11_attention", EXERCISES)
+add = lesson("11_attention", EXERCISES, sharing=by_row(4))
 add_softmax = partial(add, inputs={"x": _scores}, reference=_softmax, rtol=1e-3, atol=1e-7)
 add_softmax(
     "softmax_overflow",
-    sizes=sizes("rows cols", (3, 4), (13, 1), (70, 19)),
+    **tried_at(
+        "rows cols",
+        [(3, 4), (13, 1), (70, 19), (256, 8)],
+        [*TINY_MATRICES, (range(20, 60), range(5, 30)), (64, 300), (8256, 3)],
+    ),
+    sharing=by_result("rows", steps="2 * cols"),
     threads="rows",
     repair=True,
 )
 add_softmax(
-    "softmax_rows", sizes=ROWS, workgroups="rows", budget={"global_sectors": "1.5 * rows * cols"}
+    "softmax_rows", **ROWS, workgroups="rows", budget={"global_sectors": "1.5 * rows * cols"}
 )
 add_softmax(
     "online_softmax",
-    sizes=ROWS,
+    # This row is longer than workgroup memory and the local arrays of 256 threads together.
+    **rows_up_to(14_400),
     workgroups="rows",
-    budget={"global_loads": "2.5 * rows * cols", "global_sectors": "rows * cols"},
+    budget={
+        "global_loads": "rows * (2.1 * cols + 256)",
+        "global_sectors": "rows * cols",
+        "local_bytes": 128,
+    },
 )
 add(
     "causal_attention",
     inputs={"q": lambda rng, n: _queries(rng, n), "k": lambda rng, n: _keys(rng, n), "v": "n, 4"},
     reference=lambda q, k, v, n: _softmax(np.where(np.tri(n), q @ k.T / 2, -np.inf)) @ v,
-    sizes=sizes("n", 3, 10, 67),
+    **tried_at("n", [3, 10, 67, 128], [1, 2, range(68, 100), 1030]),
+    sharing=by_result("n", steps="2 * n"),
     threads="n",
-    budget={"global_loads": "4 * n * (n + 3)", "global_stores": "4 * n"},
+    budget={"global_loads": "4 * n * (n + 7)", "global_stores": "4 * n"},
     atol=1e-3,
 )
 add(
@@ -161,35 +198,52 @@ add(
         "v": "keys, 4",
     },
     reference=lambda q, k, v: _softmax(q @ k.T / 2) @ v,
-    sizes=sizes("queries keys", (2, 3), (37, 9), (70, 75)),
+    **tried_at(
+        "queries keys",
+        [(2, 3), (37, 9), (70, 35), (128, 75)],
+        [(1, 1), (3, 2), (1, 3), (range(10, 60), range(36, 70)), (128, 1100)],
+    ),
+    sharing=by_result("queries", steps="3 * keys"),
     threads="queries",
-    budget={"global_loads": "1.25 * queries * keys", "global_stores": "4 * queries"},
+    budget={
+        "global_loads": "1.25 * queries * keys",
+        "global_stores": "4 * queries",
+        # Each key and value once, and a query for each of up to 256 threads.
+        "loads_per_workgroup": "9 * keys + 1024",
+        # Blocks of 8 keys, for workgroups of 8.
+        "barriers": "queries / 8 * (keys / 4 + 4)",
+    },
     atol=1e-3,
 )
 
-add = lesson("12_autograd", EXERCISES)
+add = lesson("12_autograd", EXERCISES, sharing=by_result("n"))
 add(
     "swish_forward",
     inputs={"x": _with_outliers, "beta": lambda rng: rng.integers(12, 25) / 10},
     reference=lambda x, beta: x * _sigmoid(beta * x),
-    sizes=LINES,
+    **LINES,
     threads="n",
 )
 add(
     "swish_backward",
     inputs={"x": _with_outliers, "dy": "n", "beta": lambda rng: rng.integers(12, 25) / 10},
     reference=_swish_backward,
-    sizes=LINES,
+    **LINES,
     threads="n",
 )
 add(
     "bias_backward",
     inputs={"dy": "rows, cols"},
     reference=lambda dy: dy.sum(axis=0),
-    sizes=sizes("rows cols", (2, 3), (67, 5), (3, 301), (32, 128)),
-    budget={"global_sectors": "rows * cols / 3"},
+    **tried_at(
+        "rows cols",
+        [(2, 3), (67, 5), (3, 301), (64, 128)],
+        [*TINY_MATRICES, (range(5, 40), range(65, 200)), (300, 64), (64, 1088)],
+    ),
+    sharing=by_result("cols", steps="1.5 * rows"),
+    budget={"global_sectors": "rows * cols / 3", "busy_workgroups": "ceil(cols / 1024)"},
 )
-add = lesson("12_autograd", EXERCISES, sizes=ROWS, workgroups="rows")
+add = lesson("12_autograd", EXERCISES, **ROWS, sharing=by_row(4), workgroups="rows")
 add(
     "rms_norm_backward",
     inputs={"x": "rows, cols", "dy": "rows, cols", **_NORM},
@@ -200,6 +254,7 @@ add(
     "layer_norm_backward",
     inputs={"x": "rows, cols", "dy": "rows, cols", **_NORM},
     reference=_layer_norm_backward,
+    sharing=by_row(6),
     budget={"global_sectors": "4 * rows * cols"},
 )
 add(
@@ -208,7 +263,8 @@ add(
     reference=lambda total, weight, dy, dtotal, eps: (
         _rms_norm_backward(total, weight, dy, eps) + dtotal
     ),
-    budget={"global_loads": "4 * rows * cols"},
+    **rows_up_to(512),
+    budget={"global_loads": "4 * rows * cols", **_KEEPS_A_ROW},
 )
 
 add = lesson("13_transformer", EXERCISES)
@@ -218,8 +274,9 @@ add(
     reference=lambda logits, targets, rows, cols: (
         (_softmax(logits) - (np.arange(cols) == targets[:, None])) / rows
     ),
-    sizes=ROWS,
+    **ROWS,
     workgroups="rows",
+    sharing=by_row(4),
     rtol=1e-3,
     atol=1e-6,
 )
@@ -237,8 +294,9 @@ add(
         "step": lambda rng: rng.integers(2, 7),
     },
     reference=_adam,
-    sizes=LINES,
+    **LINES,
     threads="n",
+    sharing=by_result("n", steps=3),
     budget={"global_loads": "4 * n", "global_stores": "3 * n"},
 )
 
@@ -250,13 +308,19 @@ add(
         "bias": "cols",
     },
     reference=lambda x, bias: _gelu(x + bias),
-    sizes=MATRICES,
+    **MATRICES,
+    sharing=by_result("rows * cols", steps=2),
     threads="rows * cols",
 )
 add(
     "split_heads",
     inputs={"qkv": "tokens, 3 * heads * width"},
     reference=_split_heads,
-    sizes=sizes("tokens heads width", (2, 2, 2), (19, 5, 3), (3, 2, 70), (16, 3, 32)),
+    **tried_at(
+        "tokens heads width",
+        [(2, 2, 2), (19, 5, 3), (3, 2, 70), (16, 3, 32)],
+        [(1, 1, 1), (1, 3, 2), (3, 1, 3), (range(5, 12), range(2, 5), range(9, 30)), (48, 3, 64)],
+    ),
+    sharing=by_result("tokens * heads * width", steps=2),
     budget={"global_sectors": "2 * tokens * heads * width"},
 )

@@ -1,61 +1,189 @@
 """What an exercise asks for: its shader, its test cases and its budget."""
 
-import inspect
 import keyword
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
-from gpulab.checker import Counts
 from gpulab.course.judging import arithmetic, markup
+from gpulab.course.judging.case import Case, arguments_for, normal, typical_size, widened
+from gpulab.course.judging.measures import MEASURES
 from gpulab.errors import ArgumentError
 from gpulab.files import read_text
+from gpulab.wgsl.declarations import entry_points
 from gpulab.wgsl.interface import Interface, reflect
 
-MEASURES = (*(count.name for count in fields(Counts)), "threads")
+Sizes = Mapping[str, float | range | str]
+# A formula for the grid, or one for each entry point.
+GridFormula = str | Mapping[str, str] | None
+
+TOLERANCE = 2e-4
+MAX_LAUNCHES = 1000
+# The uniform field that counts the rounds.
+ROUND = "round"
 
 
-@dataclass(frozen=True)
-class Case:
-    """One test. `uniforms` holds the sizes and the inputs that are single numbers."""
-
-    sizes: Mapping[str, float]
-    uniforms: dict[str, float]
-    inputs: dict[str, np.ndarray]
-    expected: dict[str, np.ndarray]
-
-    @property
-    def elements(self) -> int:
-        """How large it is."""
-        return sum(array.size for array in (*self.inputs.values(), *self.expected.values()))
-
-
-@dataclass(eq=False, repr=False)
 class Problem:
-    """The definition of an exercise. `Exercise` explains each field."""
+    """The definition of an exercise. `Exercise` explains each argument."""
 
-    name: str
-    shader: str | Path
-    _: KW_ONLY
-    inputs: Mapping[str, str | Callable[..., Any]]
-    reference: Callable[..., Any]
-    sizes: Sequence[Mapping[str, float]]
-    threads: str | None = None
-    workgroups: str | None = None
-    budget: Mapping[str, str | int] = field(default_factory=dict)
-    rtol: float = 2e-4
-    atol: float = 2e-4
-    repair: bool = False
-    lesson: str | None = None
-    points: float = 1
+    def __init__(
+        self,
+        name: str,
+        shader: str | Path,
+        *,
+        inputs: Mapping[str, str | Callable[..., Any]],
+        reference: Callable[..., Any],
+        sizes: Sequence[Sizes],
+        threads: GridFormula = None,
+        workgroups: GridFormula = None,
+        budget: Mapping[str, str | float | Callable[..., float]] = MappingProxyType({}),
+        rtol: float = TOLERANCE,
+        atol: float = TOLERANCE,
+        repair: bool = False,
+        lesson: str | None = None,
+        points: float = 1,
+        more_sizes: Sequence[Sizes] = (),
+        scratch: Mapping[str, str] | None = None,
+        rounds: str | int | None = None,
+        validate: Callable[..., Any] | None = None,
+    ) -> None:
+        self.name, self.shader, self.lesson = name, shader, lesson
+        self.repair, self.points = repair, points
+        self.inputs, self.scratch = inputs, scratch or {}
+        self.sizes, self.more_sizes = sizes, more_sizes
+        self.threads, self.workgroups, self.rounds = threads, workgroups, rounds
+        self.reference, self.validator, self.rtol, self.atol = reference, validate, rtol, atol
+        self.budget = dict(budget)
+        self._check_arguments()
+        parts = markup.split(read_text(shader) if isinstance(shader, Path) else shader)
+        self.title = parts.title or name
+        self.task, self.hints = parts.task, parts.hints
+        self.starter, self.solution = parts.starter, parts.solution
 
-    def __post_init__(self) -> None:
+    @cached_property
+    def entry_points(self) -> list[str]:
+        """The starter's entry points, in the order in which they are written and launched."""
+        return entry_points(self.starter) or ["main"]
+
+    @cached_property
+    def interface(self) -> Interface:
+        """The buffers and the uniforms that the starter declares."""
+        return reflect(self.starter, self.entry_points[0], {})
+
+    @cached_property
+    def buffers(self) -> dict[str, np.dtype]:
+        """Each buffer's name and type, in binding order."""
+        return {buffer.name: buffer.dtypes[0] for buffer in self.interface.buffers}
+
+    @cached_property
+    def outputs(self) -> list[str]:
+        """The buffers whose contents are judged."""
+        return [b.name for b in self.interface.buffers if b.writable and b.name not in self.scratch]
+
+    @cached_property
+    def numbers(self) -> set[str]:
+        """The names of the sizes and the single numbers, which fill the uniform's fields."""
+        counter = [] if self.rounds is None else [ROUND]
+        return {*self.sizes[0], *self.inputs, *counter} - self.buffers.keys()
+
+    def validate(self) -> None:
+        """Raise if the definition is faulty, so that its author hears of it and no student does."""
+        read = {buffer.name for buffer in self.interface.buffers if not buffer.writable}
+        if unknown := self.scratch.keys() - (self.buffers.keys() - read):
+            raise ArgumentError(
+                f"{self.name}: scratch= names {min(unknown)}, which is not a read_write buffer."
+            )
+        if missing := (read | self.interface.field_names) - self.inputs.keys() - self.numbers:
+            raise ArgumentError(
+                f"{self.name}: the shader reads {min(missing)}, which inputs= lacks."
+            )
+        self._check_grids()
+        for case in self.cases():
+            self.limits(case.known)
+            self.round_count(case.uniforms)
+            grids = (self.grid_formula(entry_point)[0] for entry_point in self.entry_points)
+            for formula in (*grids, *self.scratch.values()):
+                arithmetic.whole_numbers(str(formula), {ROUND: 0} | case.uniforms)
+            if objection := self.objection(case, case.expected):
+                raise ArgumentError(
+                    f"{self.name}: at {arithmetic.spell(case.sizes)}, validate= refuses the "
+                    f"reference's own result. {objection}"
+                )
+
+    def cases(self, seed: int | str = 0) -> list[Case]:
+        """A test for each of the sizes, in the order of judging. Those with a budget are last."""
+        rng = np.random.default_rng(list(f"{seed} {self.name}".encode()))
+        (*first, largest), more = (
+            sorted((self._case(sizes, rng) for sizes in listed), key=lambda case: case.elements)
+            for listed in (self.sizes, self.more_sizes)
+        )
+        small = [*first, *(case for case in more if case.elements <= largest.elements)]
+        large = [largest, *(case for case in more if case.elements > largest.elements)]
+        cases = [*small, *(replace(case, has_budget=True) for case in large)]
+        atol = {name: self._atol([case.expected[name] for case in cases]) for name in self.outputs}
+        return [replace(case, rtol=self.rtol, atol=atol) for case in cases]
+
+    def limits(self, sizes: Mapping[str, Any]) -> dict[str, float]:
+        """The budget's limit on each measure. One that depends on the data needs `Case.known`."""
+        limits, numbers = {}, {name: n for name, n in sizes.items() if name not in self.buffers}
+        for measure, rule in self.budget.items():
+            if callable(rule):
+                limit = self._call(rule, sizes)
+            else:
+                limit = arithmetic.evaluate(str(rule), numbers)[0]
+            limits[measure] = float(limit) if MEASURES[measure].is_share else math.floor(limit)
+        return limits
+
+    def grid_formula(self, entry_point: str | None = None) -> tuple[str, str]:
+        """The exercise's own grid, or "", and whether it counts "threads" or "workgroups"."""
+        entry_point = entry_point or self.entry_points[0]
+        for unit, given in [("threads", self.threads), ("workgroups", self.workgroups)]:
+            if formula := given.get(entry_point) if isinstance(given, Mapping) else given:
+                return str(formula), unit
+        return "", "workgroups"
+
+    def round_count(self, numbers: Mapping[str, float]) -> int:
+        """How many times the entry points are launched in turn."""
+        if self.rounds is None:
+            return 1
+        counts = arithmetic.whole_numbers(str(self.rounds), numbers)
+        if len(counts) != 1 or not 1 <= counts[0] * len(self.entry_points) <= MAX_LAUNCHES:
+            raise ArgumentError(
+                f"{self.name}: rounds={self.rounds!r} must be one count, which makes from 1 to "
+                f"{MAX_LAUNCHES:,} launches, but it gives {counts}."
+            )
+        return counts[0]
+
+    def objection(self, case: Case, results: Mapping[str, np.ndarray]) -> str | None:
+        """What the exercise's `validate` function has against these outputs, if anything."""
+        if self.validator is None:
+            return None
+        known = case.known
+        known |= {f"{name}_before": known[name] for name in self.outputs if name in known}
+        known |= {name: widened(results[name]) for name in self.outputs}
+        arguments = arguments_for(self.name, self.validator, known)
+        try:
+            with np.errstate(all="ignore"):
+                outcome = self.validator(**arguments)
+            if isinstance(outcome, str):
+                return outcome or None
+            if outcome is None or np.all(outcome):
+                return None
+        except AssertionError as error:
+            if str(error):
+                return str(error).strip()
+        except Exception as error:  # A wrong result can hold anything, such as a wild index.
+            return f"The exercise's test of the result stopped at {type(error).__name__}: {error}"
+        return "The result is not one that the task allows."
+
+    def _check_arguments(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or keyword.iskeyword(self.name):
             raise ArgumentError(
                 f"{self.name!r} cannot name an exercise, since it will name a Python variable too. "
@@ -65,101 +193,77 @@ class Problem:
             raise ArgumentError(f"{self.name}: points={self.points!r} is not a number, 0 or more.")
         if not self.sizes:
             raise ArgumentError(f"{self.name} has no sizes: give some, as in [dict(n=5)].")
-        if any(sizes.keys() != self.sizes[0].keys() for sizes in self.sizes):
-            raise ArgumentError(f"{self.name}: every dict in sizes= must have the same names.")
-        if self.threads and self.workgroups:
+        if any(sizes.keys() != self.sizes[0].keys() for sizes in (*self.sizes, *self.more_sizes)):
+            raise ArgumentError(f"{self.name}: every dict of sizes must have the same names.")
+        grids = self.threads, self.workgroups
+        if all(grids) and not all(isinstance(grid, Mapping) for grid in grids):
             raise ArgumentError(f"{self.name} has both threads= and workgroups=. Give one.")
-        if unknown := self.budget.keys() - MEASURES:
+        if unknown := self.budget.keys() - MEASURES.keys():
             raise ArgumentError(
                 f"{self.name}: a budget cannot limit {min(unknown)}, only {', '.join(MEASURES)}."
             )
-        text = read_text(self.shader) if isinstance(self.shader, Path) else self.shader
-        parts = markup.split(text)
-        self.title = parts.title or self.name
-        self.task, self.hints = parts.task, parts.hints
-        self.starter, self.solution = parts.starter, parts.solution
+        if self.rounds is not None and ROUND in {*self.sizes[0], *self.inputs}:
+            raise ArgumentError(f"{self.name}: `{ROUND}` counts the rounds. Rename yours.")
 
-    @cached_property
-    def interface(self) -> Interface:
-        """The buffers and the uniforms that the starter declares."""
-        return reflect(self.starter, None, {})
+    def _check_grids(self) -> None:
+        grids = self.threads, self.workgroups
+        named = [name for grid in grids if isinstance(grid, Mapping) for name in grid]
+        for name in named:
+            if name not in self.entry_points or named.count(name) > 1:
+                raise ArgumentError(
+                    f"{self.name}: threads= and workgroups= may name each of the entry points "
+                    f"({', '.join(self.entry_points)}) once. Check {name}."
+                )
 
-    @cached_property
-    def buffers(self) -> dict[str, np.dtype]:
-        """Each buffer's name and type, in binding order."""
-        return {buffer.name: buffer.dtypes[0] for buffer in self.interface.buffers}
+    def _atol(self, outputs: list[np.ndarray]) -> float:
+        """The default follows the scale of the output. A tolerance that was chosen is kept."""
+        return self.atol * typical_size(outputs) if self.atol == TOLERANCE else self.atol
 
-    @cached_property
-    def numbers(self) -> set[str]:
-        """The names of the sizes and the single numbers, which fill the uniform's fields."""
-        return {*self.sizes[0], *self.inputs} - self.buffers.keys()
-
-    def validate(self) -> None:
-        """Raise if the definition is faulty, so that its author hears of it and no student does."""
-        read = {buffer.name for buffer in self.interface.buffers if not buffer.writable}
-        read |= self.interface.field_names
-        if missing := read - self.inputs.keys() - self.numbers:
-            raise ArgumentError(
-                f"{self.name}: the shader reads {min(missing)}, which inputs= lacks."
-            )
-        for case in self.cases():
-            self.limits(case.sizes)
-            arithmetic.whole_numbers(self.threads or self.workgroups or "", case.sizes)
-
-    def cases(self, seed: int | str = 0) -> list[Case]:
-        """A test for each of the sizes, smallest first."""
-        rng = np.random.default_rng(list(f"{seed} {self.name}".encode()))
-        return sorted((self._case(sizes, rng) for sizes in self.sizes), key=lambda c: c.elements)
-
-    def limits(self, sizes: Mapping[str, float]) -> dict[str, int]:
-        """The most that the budget allows of each measure, at these sizes."""
-        return {
-            measure: math.floor(arithmetic.evaluate(str(formula), sizes)[0])
-            for measure, formula in self.budget.items()
-        }
-
-    def _case(self, sizes: Mapping[str, float], rng: np.random.Generator) -> Case:
-        dtypes = self.buffers
+    def _case(self, written: Sizes, rng: np.random.Generator) -> Case:
+        sizes = self._drawn(written, rng)
         known: dict[str, Any] = dict(sizes)
         uniforms, inputs = dict(sizes), {}
         for name, recipe in self.inputs.items():
             if isinstance(recipe, str):
-                values = normal(rng, *arithmetic.whole_numbers(recipe, sizes))
+                values = normal(rng, *arithmetic.whole_numbers(recipe, uniforms))
             else:
                 values = self._call(recipe, known | {"rng": rng})
-            if name in dtypes:
-                inputs[name] = np.atleast_1d(values).astype(dtypes[name])
-                # The reference starts from the very same numbers, and works in double precision.
-                known[name] = inputs[name].astype(float if dtypes[name].kind == "f" else np.int64)
+            if name in self.buffers:
+                inputs[name] = np.atleast_1d(values).astype(self.buffers[name])
+                known[name] = widened(inputs[name])
             elif np.size(values) == 1:
                 known[name] = uniforms[name] = np.asarray(values).item()
             else:
                 raise ArgumentError(f"{self.name}: the shader has no buffer called {name}.")
-        results = self._call(self.reference, known)
-        outputs = [buffer.name for buffer in self.interface.buffers if buffer.writable]
+        return Case(sizes, uniforms, inputs, self._expected(known))
+
+    def _drawn(self, written: Sizes, rng: np.random.Generator) -> dict[str, float]:
+        """Sizes as numbers: one from each range, and a formula's value on the sizes before it."""
+        sizes: dict[str, float] = {}
+        for name, size in written.items():
+            if isinstance(size, range) and size:
+                sizes[name] = size[rng.integers(len(size))]
+            elif isinstance(size, str) and len(parts := arithmetic.whole_numbers(size, sizes)) == 1:
+                sizes[name] = parts[0]
+            elif isinstance(size, range | str):
+                raise ArgumentError(f"{self.name}: the size {name}={size!r} gives no one number.")
+            else:
+                sizes[name] = size
+        return sizes
+
+    def _expected(self, known: dict[str, Any]) -> dict[str, np.ndarray]:
+        results, outputs = self._call(self.reference, known), self.outputs
         if not isinstance(results, dict):
             results = dict.fromkeys(outputs[:1], results)
         if not results or results.keys() != set(outputs):
             raise ArgumentError(
-                f"{self.name}: the reference must give an array for each read_write buffer "
-                f"({', '.join(outputs) or 'there is none'}), in a dict if there are several."
+                f"{self.name}: the reference must give an array for each read_write buffer that is "
+                f"not scratch ({', '.join(outputs) or 'there is none'}), in a dict if there are "
+                "several."
             )
         if any(np.isnan(result).any() for result in results.values()):
             raise ArgumentError(f"{self.name}: the reference gives NaN, which nothing can match.")
-        expected = {name: np.atleast_1d(results[name]).astype(dtypes[name]) for name in outputs}
-        return Case(sizes, uniforms, inputs, expected)
+        return {name: np.atleast_1d(results[name]).astype(self.buffers[name]) for name in outputs}
 
-    def _call(self, function: Callable[..., Any], known: dict[str, Any]) -> Any:
-        """Call `function` with whichever of the known values it names."""
-        parameters = inspect.signature(function).parameters
-        for name, parameter in parameters.items():
-            if name not in known and parameter.default is parameter.empty:
-                raise ArgumentError(
-                    f"{self.name}: a function asks for {name}, but can have {', '.join(known)}."
-                )
-        return function(**{name: known[name] for name in parameters if name in known})
-
-
-def normal(rng: np.random.Generator, *shape: int) -> np.ndarray:
-    """Random numbers with two decimals, so that a student can redo a failing case on paper."""
-    return np.round(rng.standard_normal(shape), 2)
+    def _call(self, function: Callable[..., Any], known: Mapping[str, Any]) -> Any:
+        return function(**arguments_for(self.name, function, known))

@@ -1,19 +1,29 @@
 """What the judge decided, and the evidence for it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from gpulab.checker import Finding, Report
+from gpulab.checker.journal import AtomicOrder
 from gpulab.course.judging.arithmetic import spell
-from gpulab.course.judging.problem import Case
+from gpulab.course.judging.case import Case
+from gpulab.course.judging.measures import MEASURES
 
 Outcome = Literal["passed", "failed", "not solved yet", "cannot judge here"]
 
 _NOT_FINITE = (
     " Look for an overflow, a division by 0, sqrt() or pow() of a negative number, or a read of "
     "an element that nothing has written."
+)
+_ORDER_MATTERS = (
+    " It was right when threads took their turns at the atomics in the order of their numbers, "
+    "but a GPU keeps no such order."
+)
+_STOPPED = (
+    "The simulator stopped the answer here, so check that its loops end. Its values were right at "
+    "the smaller sizes."
 )
 
 
@@ -29,11 +39,17 @@ class Trial:
     case: Case
     report: Report
     subgroup_size: int | None
+    atomic_order: AtomicOrder = "forward"
+
+    @property
+    def was_stopped(self) -> bool:
+        """Whether the simulator gave up on a loop."""
+        return any(finding.kind == "runaway-loop" for finding in self.report.findings)
 
     @property
     def grid(self) -> str:
         """What was launched, in words."""
-        grid = self.report.launches[0].grid
+        grid = self.report.launches[-1].grid
         groups, size = (
             " × ".join(map(str, sides)).removesuffix(" × 1").removesuffix(" × 1")
             for sides in (grid.workgroups, grid.workgroup_size)
@@ -41,8 +57,10 @@ class Trial:
         return f"{groups} {'workgroups' if grid.groups > 1 else 'workgroup'} of {size} threads"
 
     def __str__(self) -> str:
-        subgroups = f", with subgroups of {self.subgroup_size}" if self.subgroup_size else ""
-        return spell(self.case.sizes) + subgroups
+        conditions = [f"subgroups of {self.subgroup_size}"] if self.subgroup_size else []
+        if self.atomic_order != "forward":
+            conditions.append(f"atomic_order={self.atomic_order!r}".replace("'", '"'))
+        return ", with ".join(filter(None, [spell(self.case.sizes), " and ".join(conditions)]))
 
 
 @dataclass(frozen=True)
@@ -50,6 +68,8 @@ class Mismatch:
     """A buffer that ended with wrong values. `wrong` and `unwritten` are masks over it.
 
     `writer` names the thread and the line that last wrote the first wrong element, if any did.
+    Where any of several results is right, no element is marked wrong, `expected` is only one of
+    those results, and `objection` says what is amiss.
     """
 
     trial: Trial
@@ -59,19 +79,25 @@ class Mismatch:
     wrong: np.ndarray
     unwritten: np.ndarray
     writer: str | None
+    objection: str | None = None
 
     @property
     def first(self) -> tuple[int, ...]:
-        """The index of the first wrong element."""
-        return tuple(np.argwhere(self.wrong)[0].tolist())
+        """The index of the first wrong element, or of the very first if none is marked."""
+        return tuple(map(int, np.unravel_index(self.wrong.argmax(), self.wrong.shape)))
 
     def __str__(self) -> str:
+        return self._describe() + (_ORDER_MATTERS if self.trial.atomic_order != "forward" else "")
+
+    def _describe(self) -> str:
         name, first = self.buffer, self.first
         if name not in self.trial.case.expected:
             return f"At {self.trial}, the input `{name}` was changed. Leave it as it is."
         wrong, missing = int(self.wrong.sum()), int(self.unwritten.sum())
         if missing == self.wrong.size:
             return f"At {self.trial}, `{name}` was never written."
+        if self.objection:
+            return f"At {self.trial}: {self.objection}"
         extent = f"in {wrong:,} of its {self.wrong.size:,} elements"
         cell = f"`{name}[{', '.join(map(str, first))}]`"
         if missing == wrong:
@@ -93,18 +119,35 @@ class Cost:
     """How much of one `measure`, such as "global_loads", an answer used, and the budget's limit."""
 
     measure: str
-    used: int
-    limit: int
+    used: float
+    limit: float
+    advice: str = ""  # Why it was missed, if it was.
+
+    @classmethod
+    def of(cls, report: Report, measure: str, limit: float) -> "Cost":
+        """What the run in `report` used of a measure."""
+        cost, explain = (
+            cls(measure, MEASURES[measure].read(report), limit),
+            MEASURES[measure].explain,
+        )
+        return cost if cost.ok or not explain else replace(cost, advice=explain(report))
 
     @property
     def ok(self) -> bool:
-        """Whether it is within the limit."""
-        return self.used <= self.limit
+        """Whether it is within the limit, which for a few measures is a minimum."""
+        is_minimum = MEASURES[self.measure].is_minimum
+        return self.used >= self.limit if is_minimum else self.used <= self.limit
 
     @property
     def label(self) -> str:
         """The measure in words."""
-        return self.measure.replace("_", " ")
+        return MEASURES[self.measure].label
+
+    def __str__(self) -> str:
+        measure = MEASURES[self.measure]
+        bound = "least allowed" if measure.is_minimum else "limit"
+        used, limit = measure.spell(self.used), measure.spell(self.limit)
+        return f"{used} {self.label}, and the {bound} is {limit}."
 
 
 @dataclass(frozen=True, repr=False)
@@ -125,6 +168,7 @@ class Verdict:
     unsafe: Trial | None = None  # The smallest case with a finding.
     costs: list[Cost] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
+    measured: Trial | None = None  # The case that the costs are of.
 
     @property
     def passed(self) -> bool:
@@ -146,13 +190,19 @@ class Verdict:
         reasons = [self.error] if self.error else []
         reasons += [f"Wrong values. {self.mismatch}"] if self.mismatch else []
         reasons += [f"Unsafe at {self.unsafe}: {finding}" for finding in self.findings]
-        reasons += [
-            f"Over budget at {self.trials[-1]}: {cost.used:,} {cost.label}, and the limit is "
-            f"{cost.limit:,}."
-            for cost in self.costs
-            if not cost.ok
-        ]
+        missed = [cost for cost in self.costs if not cost.ok]
+        for cost, advice in zip(missed, self.advice, strict=True):
+            reasons.append(f"Over budget at {self.measured}: {cost} {advice}".rstrip())
         return reasons
+
+    @property
+    def advice(self) -> list[str]:
+        """What to say of each limit that was missed. Limits that share a cause name it once."""
+        said = [cost.advice for cost in self.costs if not cost.ok]
+        said = [text if text not in said[:place] else "" for place, text in enumerate(said)]
+        if self.measured and self.measured.was_stopped:
+            said[0] += f" {_STOPPED}"
+        return said
 
     def __repr__(self) -> str:
         details = [] if self.outcome == "not solved yet" else self.reasons

@@ -28,7 +28,7 @@ fn better(a: Candidate, b: Candidate) -> Candidate {
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t: u32) {
     let row = group.x;
 #if solution
-    var mine = Candidate(-3.4e38, p.cols);
+    var mine = Candidate(-3.4028234e38, p.cols);
     for (var col = t; col < p.cols; col += WG) {
         mine = better(mine, Candidate(x[row * p.cols + col], col));
     }

@@ -18,7 +18,7 @@ var<workgroup> partial: array<f32, WG>;
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t: u32) {
     let row = group.x;
 #if solution
-    var best = -3.4e38;
+    var best = -3.4028234e38;
 #else
     var best = 0.0;
 #endif

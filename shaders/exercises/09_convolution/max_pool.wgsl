@@ -21,7 +21,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
 #if solution
     let top = i32(id.y * p.stride) - i32(p.padding);
     let left = i32(id.x * p.stride) - i32(p.padding);
-    var best = -3.4e38;
+    var best = -3.4028234e38;
     for (var row = max(top, 0); row < min(top + i32(p.size), i32(p.rows)); row++) {
         for (var col = max(left, 0); col < min(left + i32(p.size), i32(p.cols)); col++) {
             best = max(best, x[row * i32(p.cols) + col]);

@@ -1,8 +1,9 @@
 /// Repair: right on paper
 ///
 /// This kernel writes the variance of each row of `x` to `y`, as the mean of the squares minus the
-/// square of the mean. The algebra is right. But these rows hold numbers near 10,000 that differ by
-/// about 1, and an `f32` keeps only seven digits. Compute the same quantity in a way that survives.
+/// square of the mean. The algebra is right. But a row may hold numbers near 10,000, or near any
+/// other value, that differ by about 1, and an `f32` keeps only seven digits. Compute the same
+/// quantity in a way that survives.
 ///
 /// Hint: The squares are near 100,000,000, where neighbouring `f32` values are 8 apart. The answer
 /// is lost before the subtraction happens.

@@ -26,7 +26,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     if (i >= p.n) { return; }
 #if solution
     let query = q[i];
-    var peak = -1e30;
+    var peak = -3.4028234e38;
     var sum = 0.0;
     var blend = vec4f(0.0);
     for (var j = 0u; j <= i; j++) {

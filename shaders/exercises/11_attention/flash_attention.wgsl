@@ -31,7 +31,7 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_inde
 #if solution
     var query = vec4f(0.0);
     if (id.x < p.queries) { query = q[id.x]; }
-    var peak = -1e30;
+    var peak = -3.4028234e38;
     var sum = 0.0;
     var blend = vec4f(0.0);
     for (var start = 0u; start < p.keys; start += BLOCK) {

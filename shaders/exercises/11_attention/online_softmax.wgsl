@@ -25,7 +25,7 @@ var<workgroup> partial: array<f32, WG>;
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t: u32) {
     let first = group.x * p.cols;
 #if solution
-    var mine = -1e30;
+    var mine = -3.4028234e38;
     var sum = 0.0;
     for (var col = t; col < p.cols; col += WG) {
         let score = x[first + col];

@@ -29,7 +29,7 @@ var<workgroup> partial: array<f32, WG>;
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t: u32) {
     let first = group.x * p.cols;
 #if solution
-    var mine = -3.4e38;
+    var mine = -3.4028234e38;
     for (var col = t; col < p.cols; col += WG) { mine = max(mine, logits[first + col]); }
     let peak = workgroup_max(t, mine);
 
