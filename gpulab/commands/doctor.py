@@ -26,7 +26,7 @@ from gpulab.runtime.device import Device, device
 
 PACKAGES = ["gpulab", "wgpu", "numpy", "jupyterlab", "ipywidgets"]
 SETTINGS = ("GPULAB_", "VK_", "WGPU_")  # How the variables that matter here begin.
-MODULE_OF_EXTRA = {"cuda": "cupy", "opencl": "pyopencl", "gpt2": "safetensors"}
+MODULE_OF_EXTRA = {"cuda": "cupy", "opencl": "pyopencl", "gpt2": "tokenizers"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,10 +2,8 @@
 
 import json
 import os
-import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,14 +15,15 @@ from gpulab.core.creation import tensor
 from gpulab.core.tensor import Tensor
 from gpulab.display.html import bold, notice
 from gpulab.display.style import Colour, printable
+from gpulab.display.widgets import widget_bundle
 from gpulab.errors import ArgumentError, ArgumentTypeError, MissingExtraError
+from gpulab.extras import how_to_install
 from gpulab.files import read_text
 from gpulab.lab.explore.explorer import Explorer
 from gpulab.lab.explore.view import View
 from gpulab.perf.trial import explain
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
-_PACKAGES = '"huggingface_hub>=0.34,<3" "tokenizers>=0.21,<2"'
 # The variations on GPT-2 that the lesson's model leaves out, each with its usual setting.
 _USUAL = {
     "model_type": "gpt2",
@@ -74,13 +73,8 @@ def _extra(module: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        # An environment that uv made has no pip.
-        install = "%pip install" if find_spec("pip") else f'!uv pip install -p "{sys.executable}"'
-        raise MissingExtraError(
-            f"GPT-2 needs {module}, which is not installed. Run this in a cell, and then run the "
-            f"lesson again:\n{install} {_PACKAGES}\n"
-            "Those are the packages of gpulab's gpt2 extra."
-        ) from None
+        advice = how_to_install("gpt2")
+        raise MissingExtraError(f"GPT-2 needs {module}, which is not installed. {advice}") from None
 
 
 def _find(source: str | Path) -> list[Path]:
@@ -198,8 +192,7 @@ class PromptBox(ipywidgets.VBox):
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         html = str(notice(Colour.GREY, bold("prompt"), f" = {self.text.value}"))
-        static = {"text/plain": repr(self), "text/html": html + self.explorer.static().data}
-        return super()._repr_mimebundle_(**options) | static
+        return widget_bundle(self, html + self.explorer.static().data)
 
     def __repr__(self) -> str:
         return f"PromptBox({self.text.value!r})"

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from gpulab.errors import DeviceError, MissingExtraError, OutOfMemoryError, ShaderError
+from gpulab.extras import how_to_install
 from gpulab.ports.backend import NativeBackend
 from gpulab.ports.launch import Launch
 from gpulab.ports.rendering import KernelSource
 from gpulab.runtime.array import Shape
 
 _CRT_HEADER = "crt/mma.h"
-_INSTALL = 'Install the `cuda` extra: pip install ".[cuda]" in the gpulab folder.'
 
 
 class Cuda(NativeBackend):
@@ -60,8 +60,8 @@ class Cuda(NativeBackend):
         except self.cupy.cuda.compiler.CompileException as error:
             if f'cannot open source file "{_CRT_HEADER}"' in str(error):
                 raise MissingExtraError(
-                    f"{program.name} needs CUDA's header {_CRT_HEADER}. {_INSTALL} "
-                    "Or set CUDA_PATH to a CUDA Toolkit."
+                    f"{program.name} needs CUDA's header {_CRT_HEADER}. Set CUDA_PATH to a CUDA "
+                    f"Toolkit, or install one. {how_to_install('cuda')}"
                 ) from None
             raise program.compile_error(str(error)) from None
 
@@ -95,7 +95,7 @@ def open_cuda() -> Cuda:
     try:
         import cupy
     except ImportError as error:
-        raise MissingExtraError(f"The cuda backend needs CuPy. {_INSTALL}") from error
+        raise MissingExtraError(f"The cuda backend needs CuPy. {how_to_install('cuda')}") from error
     try:
         backend = Cuda(cupy)
         backend.probe()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpulab.errors import DeviceError, Error, LimitError, MissingExtraError, OutOfMemoryError
+from gpulab.extras import how_to_install
 from gpulab.ports.backend import NativeBackend
 from gpulab.ports.launch import INT_MAX, Launch
 from gpulab.ports.rendering import KernelSource
@@ -96,8 +97,7 @@ def open_opencl() -> OpenCL:
         import pyopencl as cl
     except ImportError as error:
         raise MissingExtraError(
-            "The opencl backend needs pyopencl. Install the `opencl` extra: "
-            'pip install ".[opencl]" in the gpulab folder.'
+            f"The opencl backend needs pyopencl. {how_to_install('opencl')}"
         ) from error
 
     wanted = os.environ.get("GPULAB_OPENCL_DEVICE", "")

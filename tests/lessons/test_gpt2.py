@@ -115,7 +115,7 @@ def test_a_name_is_downloaded_but_a_wrong_path_is_not(folder, monkeypatch):
 @pytest.mark.parametrize(("pip", "command"), [(True, "%pip install"), (None, "!uv pip install")])
 def test_without_the_extra_it_says_what_to_install(monkeypatch, tmp_path, pip, command):
     monkeypatch.setitem(sys.modules, "tokenizers", None)
-    monkeypatch.setattr("gpulab.lessons.gpt2.find_spec", lambda name: pip)
+    monkeypatch.setattr("gpulab.extras.find_spec", lambda name: pip)
     with pytest.raises(MissingExtraError, match=f"{command}.*tokenizers"):
         load_gpt2(tmp_path)
 

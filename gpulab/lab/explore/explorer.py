@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from gpulab.display.html import bold, dim, notice, tag
 from gpulab.display.style import Colour
+from gpulab.display.widgets import widget_bundle
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.lab.explore import page
 from gpulab.lab.explore.edits import code_behind
@@ -193,8 +194,7 @@ class Explorer(ipywidgets.VBox):
         super().close()
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        bundle = super()._repr_mimebundle_(**options)
-        return {**bundle, "text/plain": repr(self), "text/html": self.static().data}
+        return widget_bundle(self, self.static().data)
 
     def __repr__(self) -> str:
         return f"Explorer({self.shown.row!r})"
