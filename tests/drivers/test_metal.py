@@ -9,6 +9,7 @@ from perf_kit import double
 from wgpu.backends import wgpu_native as native
 
 import gpulab as gl
+from gpulab.checker import operators
 from gpulab.perf import clock
 from gpulab.runtime.device import Device
 from gpulab.runtime.encoder import Encoder
@@ -180,3 +181,58 @@ def test_the_trial_takes_any_interface(skips_past_512_threads):
     )
     y = kernel(y=gl.zeros((512, 4)), scale=(1, 5, 1), n=3, workgroups=1)
     assert (y.numpy() == 30).all()
+
+
+@pytest.fixture
+def with_fast_math(monkeypatch):
+    """Runs a function in the simulator, whose comparisons then take every variable to be finite."""
+    binary = operators.binary
+
+    def as_if_finite(value):
+        is_variable = value.dtype.kind == "f" and value.size > 1
+        return np.nan_to_num(value) if is_variable else value
+
+    def folded(operator, left, right):
+        if operator in ("==", "!=", "<", "<=", ">", ">="):
+            left, right = as_if_finite(left), as_if_finite(right)
+        return binary(operator, left, right)
+
+    monkeypatch.setattr(operators, "binary", folded)
+    return lambda fn: gl.check(fn).result.numpy()
+
+
+SPECIAL = np.array([np.nan, np.inf, -np.inf, 0, 1, -1, 2, -3, 0.5, -2.5, 17, -100], np.float32)
+PAIRS = np.stack(np.broadcast_arrays(SPECIAL[:, None], SPECIAL), axis=-1)
+ON_PAIRS = {
+    "power": lambda lib, x: x[..., 0] ** x[..., 1],
+    "maximum": lambda lib, x: lib.maximum(x[..., 0], x[..., 1]),
+    "minimum": lambda lib, x: lib.minimum(x[..., 0], x[..., 1]),
+    "max": lambda lib, x: x.max(-1),
+    "min": lambda lib, x: x.min(-1),
+    "argmax": lambda lib, x: x.argmax(-1),
+    "equal": lambda lib, x: x[..., 0] == x[..., 1],
+    "less": lambda lib, x: x[..., 0] <= x[..., 1],
+    "relu": lambda lib, x: gl.relu(x) if lib is gl else np.maximum(x, 0),
+    "pool": lambda lib, x: (
+        gl.max_pool2d(x[None], (1, 2))[0] if lib is gl else x.max(-1, keepdims=True)
+    ),
+}
+
+
+def test_fast_math_spoils_a_kernel_that_compares_with_nan_or_infinity(with_fast_math):
+    kernel = gl.Kernel("""
+        @group(0) @binding(0) var<storage, read_write> x: array<f32>;
+        @compute @workgroup_size(12)
+        fn main(@builtin(local_invocation_index) t: u32) {
+            let bits = 0x7f800000u;
+            x[t] = f32(x[t] != x[t] || x[t] == bitcast<f32>(bits));
+        }""")
+    assert not with_fast_math(lambda: kernel(gl.tensor(SPECIAL), threads=12)).any()
+
+
+@pytest.mark.parametrize("name", ON_PAIRS)
+def test_fast_math_leaves_the_built_in_ops_right(with_fast_math, name):
+    with np.errstate(all="ignore"):
+        want = ON_PAIRS[name](np, PAIRS)
+    got = with_fast_math(lambda: ON_PAIRS[name](gl, gl.tensor(PAIRS)))
+    np.testing.assert_allclose(got, want, rtol=1e-5)
