@@ -1,7 +1,8 @@
 """Kernels as students write them, on which the estimate's accuracy is measured.
 
 Each file in tests/ci/estimates/kernels/ is one idea, and each of its entry points one version.
-In alphabetical order, every second idea is held out: the model is never adjusted to its timings.
+In alphabetical order, every second one of the first ideas is held out: the model is never adjusted
+to its timings. The fresh ideas were written after the model, and estimated before they were timed.
 """
 
 import json
@@ -22,7 +23,7 @@ each = lambda rows, cols: (cols, rows)  # noqa: E731
 per_row = lambda threads: lambda rows, cols: rows * threads  # noqa: E731
 per_col = lambda threads: lambda rows, cols: cols * threads  # noqa: E731
 quarter = lambda rows, cols: (cols // 4, rows // 4)  # noqa: E731
-IDEAS = {
+_FIRST = {
     "add": (8192, 4096, {"four_in_a_row": lambda rows, cols: (cols // 4, rows)}),
     "blur": (4096, 4096, {}),
     "branch": (1024, 4096, {}),
@@ -70,7 +71,33 @@ IDEAS = {
     "tile_products": (4096, 4096, {}),
     "transpose": (4096, 4096, {}),
 }
-HELD_OUT = sorted(IDEAS)[1::2]
+_FRESH = {
+    "bit_count": (4096, 4096, {}),
+    "block_sort": (1024, 4096, {}),
+    "compact": (4096, 4096, {}),
+    "darts": (512, 4096, {}),
+    "distances": (2048, 2048, {}),
+    "fourier": (1024, 4096, {}),
+    "life": (4096, 4096, {"row_each": per_row(1)}),
+    "nearest": (
+        4096,
+        4096,
+        dict.fromkeys(["with_roots", "with_vectors"], lambda rows, cols: (cols, rows // 4)),
+    ),
+    "running_total": (16384, 1024, dict.fromkeys(["along_rows", "down_columns"], per_row(1))),
+    "saxpy": (4096, 4096, dict.fromkeys(["piece_each", "grid_stride"], lambda *_: 65536)),
+    "search": (1024, 4096, {}),
+    "shrink": (
+        8192,
+        4096,
+        {
+            "square_each": lambda rows, cols: (cols // 8, rows // 8),
+            "column_each": lambda rows, cols: (cols, rows // 8),
+        },
+    ),
+}
+IDEAS = _FIRST | _FRESH
+SETS = {"fitted": sorted(_FIRST)[::2], "held out": sorted(_FIRST)[1::2], "fresh": sorted(_FRESH)}
 
 _DECLARATIONS = {
     "x": "var<storage, read> x: array<f32>;",
@@ -145,12 +172,13 @@ class Score(NamedTuple):
 
 
 @cache
-def scores(gpu, held_out):
+def scores(gpu, name):
+    """Those of one of the `SETS`, as far as it has been timed on this card."""
     measured = json.loads((FOLDER / f"{gpu}.json").read_text(encoding="utf-8"))["seconds"]
     return [
         Score(idea, version, measured[idea][version], gl.estimate(launch, gpu).seconds)
-        for idea in IDEAS
-        if (idea in HELD_OUT) == held_out
+        for idea in SETS[name]
+        if idea in measured
         for version, launch in launches(idea).items()
     ]
 
