@@ -97,10 +97,19 @@ class Estimate:
         )
 
     @property
+    def is_mostly_launching(self) -> bool:
+        """Whether the kernels are so short that launching them takes longer than running them."""
+        return self.bound == "scheduling" and self.seconds < 2 * self._launching
+
+    @property
+    def _launching(self) -> float:
+        return len(self.launches) * self.card.latencies["launch"]
+
+    @property
     def waiting(self) -> str:
         """The `bound` in words, such as "waiting for main memory"."""
-        longest = max(self.launches, key=lambda launch: launch.seconds)
-        if self.bound == longest.bound != longest.busiest:
+        if self.is_mostly_launching:
+            longest = max(self.launches, key=lambda launch: launch.seconds)
             return f"mostly for launching, and then waiting for {WAITS_FOR[longest.busiest]}"
         return f"waiting for {WAITS_FOR[self.bound]}"
 

@@ -22,16 +22,23 @@ _THREADS, _FEWEST_GROUPS, _MOST_GROUPS = 2048, 6, 64
 # Workgroups that differ by more than this need a larger sample, unless that would be slow.
 _UNEVEN, _LARGER, _QUICK_STEPS = 1.2, 8, 100_000
 _PAIR_GAP = 64
-_BUDGET = Budget(steps=5_000_000, loop_steps=3_000_000)
+MOST_STEPS, _LOOP_STEPS = 5_000_000, 3_000_000
 
 
-def measure(launch: Dispatch, contents: dict[str, np.ndarray], card: Card) -> Use:
+class TooLong(LimitError):
+    """A simulation passed its limit of steps."""
+
+
+def measure(
+    launch: Dispatch, contents: dict[str, np.ndarray], card: Card, most_steps: int = MOST_STEPS
+) -> Use:
     """What `launch` uses. `contents` are the values of the buffers that steer it."""
+    budget = Budget(steps=most_steps, loop_steps=_LOOP_STEPS)
     size = int(np.prod(launch.program.interface.workgroup_size))
     count = int(np.clip(_THREADS // size, _FEWEST_GROUPS, _MOST_GROUPS))
-    use, steps = _simulate(launch, contents, count, card)
+    use, steps = _simulate(launch, contents, count, card, budget)
     if use.unevenness > _UNEVEN and count < use.workgroups and steps < _QUICK_STEPS:
-        use, _ = _simulate(launch, contents, count * _LARGER, card)
+        use, _ = _simulate(launch, contents, count * _LARGER, card, budget)
     return use
 
 
@@ -54,9 +61,9 @@ def choose(grid: Grid, count: int) -> Sample:
 
 
 def _simulate(
-    launch: Dispatch, contents: dict[str, np.ndarray], count: int, card: Card
+    launch: Dispatch, contents: dict[str, np.ndarray], count: int, card: Card, budget: Budget
 ) -> tuple[Use, int]:
-    journal = Journal(new_record(launch), Options(budget=_BUDGET), {})
+    journal = Journal(new_record(launch), Options(budget=budget), {})
     grid, interface = journal.record.grid, launch.program.interface
     sample = choose(grid, count)
     batch = Batch(grid, sample.numbers, 0, len(sample.numbers), journal.options.subgroup_size)
@@ -73,9 +80,9 @@ def _simulate(
         try:
             SkippingSimulator(program, Buffers(launch, PartlyWritten(), values), probe).run()
         except LimitError:
-            raise LimitError(
+            raise TooLong(
                 f"estimate: one workgroup of {launch.name} takes more than the limit of "
-                f"{_BUDGET.steps:,} steps to simulate. Estimate a smaller input."
+                f"{budget.steps:,} steps to simulate. Estimate a smaller input."
             ) from None
     paths.finish()
     add_traffic(use, probe.touches, sample, card)

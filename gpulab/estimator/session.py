@@ -1,8 +1,9 @@
 """`estimate`: call a function, and model each launch that it makes instead of running it."""
 
+import math
 import os
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,13 @@ from gpulab.runtime.execute import require_in_range
 from gpulab.runtime.stream import intercept
 
 
+class Effort(NamedTuple):
+    """The most `launches` that are simulated, and the most `steps` for each."""
+
+    launches: float = math.inf
+    steps: int = sampling.MOST_STEPS
+
+
 def estimate(fn: Callable[[], Any], gpu: str | os.PathLike = "H100") -> Estimate:
     """Predict how long `fn()` would keep a real GPU busy, and what it would wait for.
 
@@ -35,7 +43,19 @@ def estimate(fn: Callable[[], Any], gpu: str | os.PathLike = "H100") -> Estimate
             f"estimate takes a function that launches kernels, not a {type(fn).__name__}: "
             "write gl.estimate(lambda: kernel(...))."
         )
-    session = _Session(find_card(gpu))
+    return _estimate(fn, find_card(gpu), Effort())
+
+
+def estimate_within(fn: Callable[[], Any], card: Card, effort: Effort) -> Estimate | None:
+    """The estimate, or None if it would take more than that `effort`."""
+    try:
+        return _estimate(fn, card, effort)
+    except sampling.TooLong:
+        return None
+
+
+def _estimate(fn: Callable[[], Any], card: Card, effort: Effort) -> Estimate:
+    session = _Session(card, effort)
     intercept(lambda: session.call(fn), session.handle)
     session.deferred.settle()
     if not session.launches:
@@ -49,9 +69,10 @@ def estimate(fn: Callable[[], Any], gpu: str | os.PathLike = "H100") -> Estimate
 class _Session(Journal):
     """One call of a function. As a `Journal`, it puts back gradients and optimisers' state."""
 
-    def __init__(self, card: Card) -> None:
+    def __init__(self, card: Card, effort: Effort) -> None:
         super().__init__()
         self.card, self.deferred = card, Deferred()
+        self._steps, self._launches_left = effort.steps, effort.launches
         self.launches: list[LaunchEstimate] = []
         self.notes: dict[str, None] = {}  # In order, and each once.
         self._known: dict[Hashable, tuple[Use, LaunchEstimate]] = {}
@@ -108,7 +129,10 @@ class _Session(Journal):
             *launch.uniforms.values(),
         )
         if contents or key not in self._known:
-            use = sampling.measure(launch, contents, self.card)
+            self._launches_left -= 1
+            if self._launches_left < 0:
+                raise sampling.TooLong("There are too many launches.")
+            use = sampling.measure(launch, contents, self.card, self._steps)
             self._known[key] = use, of_launch(launch, use, self.card)
         use, result = self._known[key]
         self.launches.append(result)

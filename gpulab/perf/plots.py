@@ -79,6 +79,7 @@ class Panel:
     subtitle: str = ""
     warning: str = ""
     is_recorded: bool = False
+    is_estimated: bool = False
 
 
 class Marker(NamedTuple):
@@ -194,6 +195,8 @@ class _Drawing:
 
     @property
     def colour(self) -> str:
+        if self.panel.is_estimated:
+            return Colour.PURPLE
         return Colour.ORANGE if self.panel.is_recorded else Colour.BLUE
 
 

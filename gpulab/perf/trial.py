@@ -96,6 +96,13 @@ class Trials:
             for name, amount in (("flops", flops), ("bytes", bytes))
         }
 
+    def call(self, config: Config) -> Any:
+        return self._fn(**config)
+
+    def work(self, config: Config) -> dict[str, Any]:
+        """The `flops` and `bytes` of one call, as a `Row` holds them."""
+        return {name: _amount(name, amount(config)) for name, amount in self._work.items()}
+
     def run(self, config: Config, seconds: float | None, keep_outputs: bool = False) -> Outcome:
         """Try one configuration, and time it for about `seconds` unless that is None."""
         outcome, shaders = Outcome(Row(config, "ok")), set()
@@ -126,7 +133,7 @@ class Trials:
                     timing = time_warm(call, first, seconds)
                     message = self._check_again(watched, guard, outcome)
             status, timing = ("wrong", None) if message else ("ok", timing)
-            work = {name: _amount(name, amount(config)) for name, amount in self._work.items()}
+            work = self.work(config)
         except DeviceError:
             raise  # No other configuration could run either.
         except Exception as error:

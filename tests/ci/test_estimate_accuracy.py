@@ -11,7 +11,15 @@ import gpulab as gl
 SMALL = {
     "add": (256, 256),
     "blur": (32, 32),
+    "block_sort": (1, 256),
     "column_sum": (8, 64),
+    "darts": (1, 256),
+    "distances": (64, 64),
+    "fourier": (1, 256),
+    "life": (64, 32),
+    "running_total": (128, 8),
+    "saxpy": (256, 256),
+    "shrink": (64, 256),
     "layer_norm": (64, 16),
     "mandelbrot": (8, 256),
     "matmul": (64, 64),
@@ -25,10 +33,10 @@ SMALL = {
 
 
 @pytest.mark.parametrize("gpu", cases.CARDS)
-@pytest.mark.parametrize(("held_out", "most_misses"), [(True, 3), (False, 0)])
-def test_the_published_accuracy(gpu, held_out, most_misses):
-    scores = cases.scores(gpu, held_out)
-    assert len(scores) == (36 if held_out else 30)
+@pytest.mark.parametrize(("name", "count", "most_misses"), [("held out", 36, 3), ("fitted", 30, 0)])
+def test_the_published_accuracy(gpu, name, count, most_misses):
+    scores = cases.scores(gpu, name)
+    assert len(scores) == count
     assert sum(score.error > 2 for score in scores) <= most_misses
     assert statistics.median(score.error for score in scores) < 1.3
     assert [(a, b) for a, b in cases.pairs(scores) if a.estimated >= b.estimated] == []

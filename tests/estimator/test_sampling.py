@@ -67,7 +67,7 @@ def test_a_loop_that_its_data_ends_is_followed():
 
 
 def test_an_endless_loop_is_refused(monkeypatch):
-    monkeypatch.setattr("gpulab.estimator.sampling._BUDGET", gl.checker.Budget(loop_steps=9999))
+    monkeypatch.setattr("gpulab.estimator.sampling._LOOP_STEPS", 9999)
     with pytest.raises(gl.ShaderError, match="no counter says when"):
         gl.estimate(launcher("var v = 0.0; while (v < 1.0) { v *= 2.0; } y[0] = v;", 1, 1))
 

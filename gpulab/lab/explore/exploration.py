@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 
+from gpulab.lab.explore.estimates import Estimates
 from gpulab.lab.explore.stage import Stage
 from gpulab.lab.explore.view import View
 from gpulab.perf.space import Config
@@ -21,6 +22,7 @@ class Exploration:
         self.rows: dict[Key, Row] = {}
         self.views: OrderedDict[Key, View] = OrderedDict()
         self.first: View | None = None
+        self.estimates: Estimates | None = None
 
     def config(self, key: Key) -> Config:
         pairs = zip(self.sweep.space.items(), key, strict=True)
@@ -35,6 +37,8 @@ class Exploration:
                 self.sweep.add(view.row, device)
             elif known.status == view.status:
                 view.row = known
+            if self.estimates and (device or view.status != "ok"):
+                view.forecast = self.estimates.of(key, view.row)
             if self.first is None or self.first.counts is None:
                 self.first = view
             self.views[key] = view
@@ -48,3 +52,5 @@ class Exploration:
         self.views.clear()
         self.sweep.rows.clear()
         self.first = None
+        if self.estimates:
+            self.estimates.forget()

@@ -16,6 +16,7 @@ from gpulab.display.widgets import widget_bundle
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.lab.explore import page
 from gpulab.lab.explore.edits import code_behind
+from gpulab.lab.explore.estimates import Estimates
 from gpulab.lab.explore.exploration import Exploration, Key
 from gpulab.lab.explore.stage import Picture, Stage
 from gpulab.lab.explore.timing_plot import TimingPlot
@@ -61,6 +62,8 @@ def explore(
     start: Config | None = None,
     check: Callable[..., Any] | None = None,
     picture: Callable[..., Any] | Sequence[Callable[..., Any]] = (),
+    estimate: Callable[..., Any] | bool = True,
+    gpu: Any = "H100",
     timing: bool = True,
     result: bool = True,
     error: bool = True,
@@ -81,6 +84,7 @@ def explore(
         picture: a function, or several, such as `lambda ax, tile: ...`. It draws on a matplotlib
             Axes, or on a Figure if its first parameter is `fig`, or with neither returns a Figure.
             A parameter `result` gets the output of `fn` in NumPy.
+        estimate: False for no estimate on the card `gpu`, or `fn` on a problem of full size.
         timing, result, error, source: False leaves that part out.
 
     >>> explore(lambda tile: matmul(a, b, kernel="tiled", tile=tile), {"tile": [8, 16]}, want)
@@ -103,9 +107,10 @@ def explore(
     chart = _with_defaults(Chart.checked(lists, over, kind, metric, units), lists)
     sweep = Sweep(lists, [], str(description))
     exploration = Exploration(stage, sweep, seconds if timing else None)
-    return Explorer(
-        exploration, chart, recorded, start or {}, [fn, reference, check, *(pictures or ())]
-    )
+    if estimate is not False and (timing or estimate is not True):
+        exploration.estimates = Estimates(estimate, gpu, stage.trials, lists, stage.is_permitted)
+    functions = [fn, reference, check, estimate, *(pictures or ())]
+    return Explorer(exploration, chart, recorded, start or {}, functions)
 
 
 class Explorer(ipywidgets.VBox):
@@ -277,9 +282,18 @@ class Explorer(ipywidgets.VBox):
 
     def _show(self, key: Key) -> None:
         view = self._exploration.view(key)
+        self._extend_curve(key)
         plots = {name: plot.image(self._plain(key)) for name, plot in self._plots.items()}
         self._draw(replace(view, images=view.images | plots))
         self._shown_key = key
+
+    def _extend_curve(self, key: Key) -> None:
+        """A software adapter's timings say little, so with no recording there is an estimate."""
+        estimates = self._exploration.estimates
+        if estimates and self.sweep.is_software and "recorded" not in self._plots:
+            estimates.survey(key, self._chart.over)
+            if "estimated" not in self._plots:
+                self._plots["estimated"] = TimingPlot(estimates.curve, estimates.curve, self._chart)
 
     def _draw(self, view: View) -> None:
         self.shown = view

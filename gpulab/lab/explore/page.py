@@ -67,6 +67,7 @@ def _verdict(view: View) -> Markup:
         facts.append(dim(f"{describe_clock(timing.clock)} on {where}"))
     return html.join(
         notice(colour, Markup(" · ").join(filter(None, facts)) or describe(row.config)),
+        view.forecast and view.forecast.html(),
         view.value and notice(Colour.BLUE, _verbatim(view.value.replace("\n", "↵\n"))),
         (notice(Colour.RED, _verbatim(text)) for text in view.problems),
     )

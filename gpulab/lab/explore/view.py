@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from gpulab.checker import Counts, Finding
 from gpulab.display.html import tag
 from gpulab.display.style import page_width, png
+from gpulab.estimator import Estimate
+from gpulab.lab.explore.estimates import Forecast
 from gpulab.perf.space import Config
 from gpulab.perf.trial import Row
 from gpulab.wgsl.template import Source
@@ -35,8 +37,9 @@ class Image(NamedTuple):
 class View:
     """One setting. Tests read it as `explorer.shown`.
 
-    `images` are named "picture" (then "picture 2", ...), "result", "error", "timing" and
-    "recorded". `problems` are failures of the caller's `picture` or `check`, not of the kernel.
+    `images` are named "picture" (then "picture 2", ...), "result", "error", "timing", and
+    "recorded" or "estimated". `problems` are failures of the caller's `picture` or `check`, not of
+    the kernel.
     """
 
     row: Row
@@ -48,6 +51,12 @@ class View:
     images: dict[str, Image] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     sources: dict[Source, str] = field(default_factory=dict)  # Each with its kernel's name.
+    forecast: Forecast | None = None
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """What `gl.estimate` makes of the setting."""
+        return self.forecast.estimate if self.forecast else None
 
     @property
     def config(self) -> Config:
