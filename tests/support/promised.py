@@ -16,6 +16,8 @@ LIST = ROOT / "tests" / "released" / "interface.txt"
 PACKAGES = ["gpulab", *(f"gpulab.{name}" for name in ("checker", "course", "lab", "nn", "ports"))]
 # What the tools return. Users call their methods without ever importing them.
 RESULTS = [
+    "gpulab.estimator:Advice",
+    "gpulab.estimator:Estimate",
     "gpulab.lab.explore:Explorer",
     "gpulab.lab.explore:View",
     "gpulab.perf.profile:Profile",
