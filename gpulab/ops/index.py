@@ -80,7 +80,9 @@ def _slice(items: list[Any], shape: Shape) -> Slice:
 
 
 def _is_whole_number(item: Any) -> bool:
-    return hasattr(item, "__index__") and not (isinstance(item, bool) or getattr(item, "ndim", 0))
+    return hasattr(item, "__index__") and not (
+        isinstance(item, bool) or getattr(item, "shape", None)
+    )
 
 
 def _expanded(key: tuple, shape: Shape) -> list[Any]:
