@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from gpulab.checker.folding import folded
 from gpulab.checker.subgroups import SUBGROUP_BUILTINS
 from gpulab.wgsl import syntax
 from gpulab.wgsl.builtins import CONSTANT_FUNCTIONS, FUNCTIONS
@@ -30,6 +31,7 @@ class Cost(NamedTuple):
     flops: int = 0
     detail: str = ""
     details: int = 0
+    unless_known: Node | None = None  # The detail does not apply if a compiler knows this value.
 
 
 class Price(NamedTuple):
@@ -97,10 +99,16 @@ def prices(tree: TypedTree, nodes: list[Node]) -> dict[Node, Price]:
     loop_tests = {
         test for node in found if isinstance(node, syntax.Loop) for test in conditions(node)
     }
+    is_known = folded(tree, nodes)
+
+    def compiled(cost: Cost) -> Cost:
+        is_spared = cost.unless_known and is_known(cost.unless_known)
+        return cost._replace(detail="", details=0) if is_spared else cost
+
     on_line: dict[int, Iterator[int]] = defaultdict(itertools.count)
     return {
         node: Price(
-            costs,
+            list(map(compiled, costs)),
             sum(cost.instructions for cost in costs),
             None if node in loop_tests else next(on_line[node.line]),
         )
@@ -142,7 +150,8 @@ def _own_costs(node: Node, tree: TypedTree) -> Iterator[Cost]:
         case syntax.Index() if not _is_constant(node.index, tree):
             base = tree.types.get(node.base)
             in_memory = isinstance(base, PointerType) and base.space not in ("function", "private")
-            yield Cost(node.line, 0, 0, "indexed_accesses" if in_memory else "indexed_locals", 1)
+            detail = "indexed_accesses" if in_memory else "indexed_locals"
+            yield Cost(node.line, 0, 0, detail, 1, node.index)
         case syntax.Call():
             yield from _call(node, tree)
 
@@ -159,13 +168,14 @@ def _operators(
         shapes: list[tuple[int, ...]] = [getattr(type, "shape", ()) for type in overload.parameters]
         if operator == "*" and len(shapes[0]) + len(shapes[1]) > 2:
             count *= 2 * shapes[0][0] - 1  # Each scalar of a matrix product is a dot product.
-        detail = ""
+        detail, divisor = "", None
         if operator in ("/", "%") and not by_constant:
             detail = "special_functions" if is_float else "integer_divisions"
+            divisor = right
         elif operator in ("+", "-") and is_float and (follows_product or _is_product(right, tree)):
             detail = "multiply_adds"
         follows_product = False
-        yield Cost(right.line, count, count if is_float else 0, detail, count)
+        yield Cost(right.line, count, count if is_float else 0, detail, count, divisor)
 
 
 def _call(node: syntax.Call, tree: TypedTree) -> Iterator[Cost]:

@@ -15,7 +15,7 @@ from weakref import WeakSet
 import numpy as np
 
 from gpulab.core.live import live
-from gpulab.core.undo import before_change
+from gpulab.core.undo import before_change, must_keep_graphs
 from gpulab.ops.base import Op
 from gpulab.ops.elementwise import add, cast, clone
 from gpulab.ops.reduce import sum_to
@@ -82,7 +82,7 @@ def record(op: Op, inputs: Sequence[Edge | None], outputs: Sequence[Array]) -> l
 def backward(roots: Sequence[Edge], upstream: Sequence[Array], retain_graph: bool = False) -> None:
     """Add to each leaf's `grad` what flows to it from the `upstream` gradients at the roots."""
     # Only once all are known, so that an error on the way leaves every .grad as it was.
-    found = gradients(roots, upstream, retain_graph)
+    found = gradients(roots, upstream, retain_graph or must_keep_graphs())
     live(_accumulate, list(found), *found.values())
 
 

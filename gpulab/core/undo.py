@@ -15,6 +15,8 @@ _journal: ContextVar["Journal | None"] = ContextVar("journal", default=None)
 class Journal:
     """Inside its `with` block, changes are noted. Leaving the block undoes them."""
 
+    keeps_graphs = False  # Whether a backward inside it leaves the graph to be used again.
+
     def __init__(self) -> None:
         # The keys are weak, so that what a measured function makes and drops is freed as usual.
         self.states: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
@@ -34,6 +36,10 @@ class Journal:
         """Put everything back as it was when the block began."""
         for owner, state in list(self.states.items()):
             owner._roll_back(state)
+
+
+def must_keep_graphs() -> bool:
+    return (journal := _journal.get()) is not None and journal.keeps_graphs
 
 
 def before_change(owner: Any, state: Callable[[], Any]) -> None:

@@ -18,7 +18,7 @@ from gpulab.wgsl.template import Origin
 
 WORTHWHILE = 1.25  # The least gain that is worth a student's time.
 _LONG = 24  # A line that one warp runs this often is a loop's work, and no step of a tree.
-_GOOD_SIZE = 256
+_GOOD_SIZE, _LARGE_TILE_BYTES = 256, 8192
 _PASSES = ("shared_passes", "l1_passes")
 
 
@@ -140,7 +140,9 @@ def _coalesce(trial: _Trial) -> Remedy:
     verb, doing = ("fetches", "reading") if way == "loaded" else ("writes to", "writing")
     change = f"{doing} along the row, so that neighbouring threads touch neighbouring elements,"
     longest_loop = max(line.runs for line in lines.values())
-    if worst.runs >= max(_LONG, longest_loop / 2) and trial.room >= 2:
+    if worst.total["scattered"] > worst.total["accesses"] / 4:
+        change = "its indices are scattered, and ordering the work so that they lie together"
+    elif worst.runs >= max(_LONG, longest_loop / 2) and trial.room >= 2:
         # Each thread walks a row of its own, so the cure gives each row to a warp.
         trial.spread(min(WARP, worst.runs))
         change = f"{doing} along the row, with a warp or a workgroup to each row,"
@@ -296,7 +298,7 @@ def _coarsen(trial: _Trial) -> Remedy:
 def _shrink_tiles(trial: _Trial) -> Remedy:
     use = trial.use
     resident = occupancy(use, trial.card)
-    if resident.limit != "workgroup memory":
+    if resident.limit != "workgroup memory" or use.workgroup_bytes < _LARGE_TILE_BYTES:
         return None
     fault = (
         f"starts workgroups with {use.workgroup_bytes:,} bytes of workgroup memory, which leaves "
@@ -318,6 +320,8 @@ def _tile(trial: _Trial) -> Remedy:
             line.path["shared_waits"] += line.path["waits"]
             _scale(line, ["l1_passes", "l2_loads", "l1_waits", "l2_waits", "memory_waits"], kept)
     fault = f"loads values that the launch reads about {reuse:,.0f} times each"
+    if trial.use.workgroup_bytes:
+        return origin, fault, "larger tiles, so that each load serves more results,"
     return origin, fault, "keeping a tile of them in workgroup memory"
 
 

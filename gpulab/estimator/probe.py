@@ -20,6 +20,7 @@ from gpulab.wgsl.layout import Numeric
 _LINES_PER_PASS = 4  # The L1 cache looks up this many lines at once.
 _SECTORS_PER_STORE = 2  # One store to the L2 cache carries this many sectors of one line.
 _PASSES_PER_ATOMIC = 2  # In workgroup memory, one to read and one to write.
+_MOST_BREAKS = 16  # Rows of four lanes change their step 14 times across a warp.
 _LOADS, _STORES = ("read", "load", "peek"), ("write", "store")
 
 
@@ -116,6 +117,7 @@ class Probe(Monitor):
         passes, _ = _bank_passes(offsets, place.type.align)
         self.paths.add_each(line, "l1_passes", np.maximum(passes, lines / _LINES_PER_PASS))
         self.paths.add(line, "accesses")
+        self.paths.add_each(line, "scattered", _is_scattered(offsets))
         way = "stored" if is_store else "loaded"
         self.paths.add_each(line, f"{way}_sectors", count)
         self.paths.add_each(line, f"{way}_bytes", is_new.sum(axis=1) * place.type.size)
@@ -170,6 +172,12 @@ class Probe(Monitor):
 def _firsts(rows: np.ndarray) -> np.ndarray:
     """A mask of the first appearance of each value in rows that are in order."""
     return np.diff(rows, axis=1, prepend=EMPTY) != 0
+
+
+def _is_scattered(offsets: np.ndarray) -> np.ndarray:
+    """For each warp, whether its lanes' addresses follow no stride, as when data chooses them."""
+    steps = np.diff(offsets, axis=1)
+    return np.count_nonzero(np.diff(steps, axis=1), axis=1) > _MOST_BREAKS
 
 
 def _turns(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -63,18 +63,27 @@ def _estimate(fn: Callable[[], Any], card: Card, effort: Effort) -> Estimate:
             "estimate: the function launched no kernel, so there is nothing to estimate. It must "
             "call one, as in gl.estimate(lambda: kernel(...)), on tensors that are on the GPU."
         )
-    return Estimate(session.card, session.launches, list(session.notes))
+    return Estimate(session.card, session.launches, _notes(list(session.guessed)))
+
+
+def _notes(guessed: list[str]) -> list[str]:
+    if not guessed:
+        return []
+    others = f", and for {len(guessed) - 1} more" if len(guessed) > 1 else ""
+    return [f"Some values would take too long to compute: zeros stood in for {guessed[0]}{others}."]
 
 
 class _Session(Journal):
     """One call of a function. As a `Journal`, it puts back gradients and optimisers' state."""
+
+    keeps_graphs = True
 
     def __init__(self, card: Card, effort: Effort) -> None:
         super().__init__()
         self.card, self.deferred = card, Deferred()
         self._steps, self._launches_left = effort.steps, effort.launches
         self.launches: list[LaunchEstimate] = []
-        self.notes: dict[str, None] = {}  # In order, and each once.
+        self.guessed: dict[str, None] = {}  # The values that were not computed, each once.
         self._known: dict[Hashable, tuple[Use, LaunchEstimate]] = {}
 
     def call(self, fn: Callable[[], Any]) -> None:
@@ -106,7 +115,7 @@ class _Session(Journal):
             case Upload():
                 self.deferred.add(command)
             case Download(sources):
-                command.results = [self._values(x, "What the function read back") for x in sources]
+                command.results = [self._values(x, "what the function read back") for x in sources]
             case CheckRange(indices, allowed, complaint):
                 if (values := self.deferred.values(indices)) is not None:
                     require_in_range(values, allowed, complaint)
@@ -115,7 +124,7 @@ class _Session(Journal):
         with simulating(launch, "The estimate"):
             steering = steering_variables(launch.source.text, launch.program.interface.entry_point)
         contents = {
-            name: self._values(array, f"`{name}`, which steers {launch.name},")
+            name: self._values(array, f"`{name}`, which steers {launch.name}")
             for name, array in launch.arrays.items()
             if name in steering
         }
@@ -141,5 +150,5 @@ class _Session(Journal):
     def _values(self, array: Array, role: str) -> np.ndarray:
         if (values := self.deferred.values(array)) is not None:
             return values
-        self.notes[f"{role} would take too long to compute, so zeros stood in for it."] = None
+        self.guessed[role] = None
         return np.zeros(array.shape, array.dtype)

@@ -52,6 +52,7 @@ y[i] = sums[0];"""
         (RETRY, 64, ATOMIC, "atomics", 4, "retries"),
         ("y[i] = x[i];", (4096, 1024), {"size": 4}, "scheduling", 1, "only 4 threads"),
         (ROW_EACH.replace("i * 4096u + k", "k * 4096u + i"), 16, {}, "latency", 4, "only 4,096"),
+        ("y[i] = x[(i * i * 2654435761u) >> 8u];", ALL, {}, "memory", 2, "scattered"),
         (LOCAL, ALL, {}, "sectors", 3, "from registers to memory"),
     ],
 )

@@ -66,6 +66,24 @@ def test_a_loop_that_its_data_ends_is_followed():
     assert total(use_of(launcher(body + "y[0] = v;", 1, 1)), "loop_iterations") == 700
 
 
+@pytest.mark.parametrize(
+    ("body", "is_variable"),
+    [
+        ("let d = 4u + 3u; let e = d * 2u; y[i / e] = 1.0;", False),
+        ("var d = 7u; y[i / d] = 1.0;", False),
+        ("y[over(i, 7u) + over(t, 9u)] = 1.0;", False),
+        ("y[over(i, 7u) + over(i, t)] = 1.0;", True),
+        ("var d = 7u; d += t; y[i / d] = 1.0;", True),
+        ("var d = 7u; let p = &d; *p = t; y[i / d] = 1.0;", True),
+        ("y[i / arrayLength(&y)] = 1.0;", True),
+        ("y[i / over(t, 2u)] = 1.0;", True),
+    ],
+)
+def test_a_divisor_that_a_compiler_knows_is_cheap(body, is_variable):
+    over = "fn over(a: u32, b: u32) -> u32 { return a / b; }"
+    assert (total(use_of(launcher(body, 1, declarations=over)), "divisions") > 0) == is_variable
+
+
 def test_an_endless_loop_is_refused(monkeypatch):
     monkeypatch.setattr("gpulab.estimator.sampling._LOOP_STEPS", 9999)
     with pytest.raises(gl.ShaderError, match="no counter says when"):

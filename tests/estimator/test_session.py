@@ -49,6 +49,14 @@ def test_training_goes_on_as_if_it_had_not_been_estimated(kind, captured):
     assert train(True).tolist() == train(False).tolist()
 
 
+def test_a_graph_can_still_be_used_after_its_backward_is_estimated():
+    x = gl.tensor([1.0, 2.0], requires_grad=True)
+    loss = (x * x).sum()
+    assert gl.estimate(loss.backward).launches and x.grad is None
+    loss.backward()
+    assert x.grad.numpy().tolist() == [2, 4]
+
+
 def test_the_function_sees_its_own_writes_and_the_caller_does_not():
     x, seen = gl.tensor([1.0, 2.0, 3.0]), []
 
