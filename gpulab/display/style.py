@@ -9,6 +9,7 @@ import matplotlib
 from cycler import cycler
 from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
@@ -92,6 +93,13 @@ def encode(canvas: FigureCanvasAgg) -> bytes:
 
 def page_width(figure: Figure) -> int:
     return round(figure.get_figwidth() * PIXELS_PER_INCH)
+
+
+def ink_on(ground: Any) -> str:
+    """Black or white, whichever reads better on a colour. Its contrast is 4.5 or more."""
+    linear = [((part + 0.055) / 1.055) ** 2.4 for part in to_rgb(ground)]
+    luminance = 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+    return "black" if luminance > 0.179 else "white"
 
 
 def literal(text: str) -> str:

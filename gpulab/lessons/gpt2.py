@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 import ipywidgets
 import numpy as np
+from IPython.display import HTML
 from matplotlib.axes import Axes
 
 from gpulab.core.creation import tensor
 from gpulab.core.tensor import Tensor
 from gpulab.display.html import bold, notice
+from gpulab.display.still import Still
 from gpulab.display.style import Colour, printable
-from gpulab.display.widgets import widget_bundle
 from gpulab.errors import ArgumentError, ArgumentTypeError, MissingExtraError
 from gpulab.extras import how_to_install
 from gpulab.files import read_text
@@ -150,7 +151,7 @@ def _shapes(config: Config) -> Iterator[tuple[str, tuple[int, ...]]]:
             yield f"h.{layer}.{part}.bias", shape[-1:]
 
 
-class PromptBox(ipywidgets.VBox):
+class PromptBox(Still, ipywidgets.VBox):
     """Each new prompt gets a new explorer, from `make(prompt, start)`.
 
     `start` is the last explorer's setting, so that the sliders stay where the reader put them.
@@ -168,8 +169,7 @@ class PromptBox(ipywidgets.VBox):
             layout={"width": "auto", "max_width": "860px"},
         )
         self.note = ipywidgets.HTML()
-        self.explorer = make(prompt, {})
-        self.children = [self.text, self.note, self.explorer]
+        self._hold(make(prompt, {}))
         self.text.observe(lambda _: self._replace(), "value")
 
     def set(self, prompt: str | None = None, **config: Any) -> View:
@@ -186,13 +186,20 @@ class PromptBox(ipywidgets.VBox):
         except Exception as error:
             self.note.value = notice(Colour.RED, explain(error))
             return
-        old, self.explorer, self.note.value = self.explorer, explorer, ""
-        self.children = [self.text, self.note, explorer]
+        old, self.note.value = self.explorer, ""
+        self._hold(explorer)
         old.close()
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        html = str(notice(Colour.GREY, bold("prompt"), f" = {self.text.value}"))
-        return widget_bundle(self, html + self.explorer.static().data)
+    def _hold(self, explorer: Explorer) -> None:
+        self.explorer, self._prompt = explorer, self.text.value
+        self.children = [self.text, self.note, explorer]
+        explorer.observe(lambda _: self._keep_still(), "shown")
+        self._keep_still()
+
+    def static(self) -> HTML:
+        """The prompt, above what its explorer shows."""
+        prompt = notice(Colour.GREY, bold("prompt"), f" = {self._prompt}")
+        return HTML(str(prompt) + self.explorer.static().data)
 
     def __repr__(self) -> str:
         return f"PromptBox({self.text.value!r})"

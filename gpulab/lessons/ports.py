@@ -15,8 +15,9 @@ from matplotlib.figure import Figure
 from gpulab.benchmarks import ports as ports_benchmark
 from gpulab.core.creation import tensor
 from gpulab.display.diagram import arrow, box, canvas, cells, grid, write
-from gpulab.display.html import FRAME, LEFT, bold, dim, join, notice, table, tag
+from gpulab.display.html import FRAME, LEFT, bold, join, notice, table, tag
 from gpulab.display.listing import Line, listing
+from gpulab.display.still import Still
 from gpulab.display.style import Colour
 from gpulab.errors import LimitError
 from gpulab.lab.explore.timing_plot import TimingPlot
@@ -72,7 +73,7 @@ def show_code(text: str, start: str = "", stop: str | None = None) -> HTML:
     return HTML(str(tag("div", code, style=f"border:{FRAME}")))
 
 
-class SideBySide(ipywidgets.VBox):
+class SideBySide(Still, ipywidgets.VBox):
     """The tiled matmul in two dialects, below its `timings` over tile and backend.
 
     `controls` are the slider "tile" and the buttons "left" and "right".
@@ -113,6 +114,7 @@ class SideBySide(ipywidgets.VBox):
         setting = {"tile": tile, "backend": "wgpu"}
         images = tag("div", (plot.image(setting).html(name) for name, plot in self._plots.items()))
         self._page.value = join(self._launch(tile), images, _table(tile, left, right))
+        self._keep_still()
 
     def _launch(self, tile: int) -> Markup:
         launch = launch_config("matmul", (1024, 1024), (1024, 1024), tile=tile)
@@ -123,10 +125,9 @@ class SideBySide(ipywidgets.VBox):
         failures = (row for row in self._timings.rows if row.config["tile"] == tile and row.message)
         return join(notice(Colour.BLUE, text), (notice(Colour.GREY, repr(row)) for row in failures))
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        note = tag("div", dim("(Run the notebook to change the tile and the dialects.)"))
-        static = {"text/plain": repr(self), "text/html": str(note) + self.html}
-        return {**super()._repr_mimebundle_(**options), **static}
+    def static(self) -> HTML:
+        """What is on display, as HTML that needs no kernel."""
+        return HTML(self.html)
 
     def __repr__(self) -> str:
         return f"SideBySide({', '.join(str(each.value) for each in self.controls.values())})"

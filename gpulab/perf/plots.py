@@ -17,7 +17,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from gpulab.display.style import SERIES, Colour, literal
+from gpulab.display.style import SERIES, Colour, ink_on, literal
 from gpulab.display.units import rate_unit, three_digits, time_unit
 from gpulab.errors import ArgumentError
 from gpulab.perf.space import Config, Space, describe, label
@@ -301,8 +301,8 @@ def _heat_map(ax: Axes, drawing: _Drawing) -> None:
         x, y = xs.index(key[0]), ys.index(key[1])
         drawing.places[key], text = (x, y), _status_style(row)
         if key in points.values:
-            is_bright = colours(norm(points.values[key]))[1] > 0.6
-            text |= {"s": three_digits(grid[y, x]), "color": "black" if is_bright else "white"}
+            ground = colours(norm(points.values[key]))
+            text |= {"s": three_digits(grid[y, x]), "color": ink_on(ground)}
         if is_labelled:
             ax.text(x, y, **text, ha="center", va="center")
     if is_labelled:

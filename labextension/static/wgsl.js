@@ -1,4 +1,5 @@
 // Highlights WGSL in JupyterLab: cells that begin with %%wgsl or %%exercise, and .wgsl files.
+// It also lets a saved widget reopen as a picture.
 //
 // This file is served as it stands, with no build step. It borrows CodeMirror from the page, and
 // ends with the two functions, init and get, that JupyterLab calls on a prebuilt extension.
@@ -81,6 +82,57 @@
     };
   }
 
+  // Shows the HTML that a widget was saved with. Only trusted outputs reach a widget's renderer.
+  function showSaved(node, output) {
+    const picture = document.createElement("div");
+    picture.className = "jp-RenderedHTMLCommon";
+    picture.style.padding = 0;
+    picture.innerHTML = output.data["text/html"] ?? "";
+    // Other widgets, and those saved by an earlier gpulab, have no such line of their own.
+    if (!picture.querySelector(".gpulab-saved")) {
+      picture.prepend("A saved widget. To bring it to life, run the cells down to this one.");
+    }
+    node.replaceChildren(picture);
+  }
+
+  // Keeps the output's HTML equal to the widget's `still` trait. See gpulab/display/still.py.
+  function followStill(renderer, output, model) {
+    const copy = () => {
+      if (model.get("still") === output.data["text/html"]) return;
+      output.setData({ data: { ...output.data, "text/html": model.get("still") } });
+    };
+    // Sliders do nothing once their kernel has restarted, but what anywidget draws still works.
+    const retire = () => {
+      if (model.comm_live || model.has("_esm") || !renderer.widgets.length) return;
+      renderer.widgets[0].parent = null;
+      showSaved(renderer.node, output);
+    };
+    model.on({ "change:still": copy, comm_live_update: retire }, renderer);
+    renderer.disposed.connect(() => model.off(null, null, renderer));
+    copy();
+  }
+
+  // ipywidgets shows an error for a widget whose kernel has gone, and offers no hook to change that.
+  async function keepPictures(borrow) {
+    const { prototype } = (await borrow("@jupyter-widgets/jupyterlab-manager")).WidgetRenderer;
+    const renderLive = prototype.renderModel;
+    prototype.renderModel = async function (output) {
+      const id = output.data[this.mimeType].model_id;
+      if (this.followedId === id) return; // Only the HTML has changed.
+      const managing = this._manager.promise;
+      const rendering = renderLive.call(this, output);
+      // Looking for a model takes seconds, and cannot start until there is a kernel.
+      if (!(await Promise.race([managing, null]))?.has_model(id)) showSaved(this.node, output);
+      await rendering;
+      const manager = await managing;
+      if (!manager.has_model(id)) return showSaved(this.node, output);
+      const model = await manager.get_model(id);
+      if (!this.widgets.length || !model.get("still")) return;
+      this.followedId = id;
+      followStill(this, output, model);
+    };
+  }
+
   let shared; // The page's modules, by name and then by version.
   const borrow = async (name) => (await Object.values(shared[name])[0].get())();
 
@@ -89,6 +141,7 @@
       shared = modules;
     },
     async get() {
+      await keepPictures(borrow).catch(console.warn); // The page may have no ipywidgets.
       const plugin = await makePlugin(borrow);
       return () => ({ __esModule: true, default: plugin });
     },

@@ -2,9 +2,8 @@
 
 import re
 
-import nbformat
 import pytest
-from jupyter_lab import LAPTOP, browsing, cell_with, choose, open_lesson, serving
+from jupyter_lab import LAPTOP, browsing, cell_with, choose, open_lesson, serving, write_lesson
 from legibility import cut_off, set_theme, worst_contrast
 from playwright.sync_api import expect
 
@@ -32,9 +31,7 @@ gl.explore_access(lambda: gl.matmul(a, a, transpose_b=True, kernel="tiled", tile
 def page(tmp_path_factory):
     home = tmp_path_factory.mktemp("viewer")
     with serving(home, "viewer") as address, browsing() as page:
-        notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS)))
-        notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-        nbformat.write(notebook, home / "lessons/viewer.ipynb")
+        write_lesson(home, "viewer", CELLS)
         open_lesson(page, address)
         choose(page, "Run", "runmenu:run-all")
         explorer(page).wait_for()

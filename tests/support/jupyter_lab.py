@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import contextmanager
 
+import nbformat
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE = 180_000  # Milliseconds. CI's cores are few and shared.
@@ -54,6 +55,14 @@ def serving(home, lesson="00_welcome"):
             yield f"http://127.0.0.1:{port}/lab/tree/{lesson}.ipynb?reset&token={token}"
         finally:
             server.terminate()
+
+
+def write_lesson(home, name, sources):
+    """Put a notebook of these code cells where `serving(home, name)` finds it."""
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    (home / "lessons").mkdir(exist_ok=True)
+    nbformat.write(notebook, home / f"lessons/{name}.ipynb")
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from IPython.display import display
+from IPython.display import HTML, display
 
 from gpulab.checker.display import button_place, finding_key
 from gpulab.checker.findings import Finding
@@ -39,6 +39,11 @@ def with_buttons(page: str, report: Report) -> tuple[str, TraceViewer]:
 
 
 class _Folded(TraceViewer):
+    _how_to_revive = "To step to these findings, run the cells down to this one."
+
+    def static(self) -> HTML:
+        return HTML("<span></span>")  # The findings are in the output above.
+
     def __repr__(self) -> str:
         return ""  # Where there are no widgets there are no buttons, and nothing to say.
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import ipywidgets
+from IPython.display import HTML
 from matplotlib.figure import Figure
 
 from gpulab.checker.batch import WARP
@@ -51,11 +52,12 @@ class AccessExplorer(TraceViewer):
     def _picture(self) -> str:
         return Image.of(self.figure).html("accesses")
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        """An exported notebook has no widgets, and shows the picture instead."""
-        bundle = super()._repr_mimebundle_(**options)
-        assert bundle is not None
-        return {**bundle[0], "text/html": self._picture()}, bundle[1]
+    def static(self) -> HTML:
+        """The picture of the current step."""
+        return HTML(str(self._picture()))
+
+    def __repr__(self) -> str:
+        return f"AccessExplorer({self._whole.record.name})"
 
     def _trace_from(self, workgroup: int) -> dict[str, Any]:
         record = self._whole.record
@@ -77,6 +79,7 @@ class AccessExplorer(TraceViewer):
                 self.traces = [self._trace_from(self.workgroup.value)]
             if "image" in vars(self):
                 self.image.value = self._picture()
+            self._keep_still()
             self.message.value = ""
         except Exception as error:  # Jupyter would show a callback's error nowhere.
             self.message.value = notice(Colour.RED, bold("Cannot draw this: "), str(error))

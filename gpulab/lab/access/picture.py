@@ -16,7 +16,7 @@ from gpulab.checker import traffic
 from gpulab.checker.batch import WARP, Batch, Lanes
 from gpulab.checker.findings import place
 from gpulab.checker.record import Access, LaunchRecord, Variable
-from gpulab.display.style import Plot
+from gpulab.display.style import Plot, ink_on
 from gpulab.errors import ArgumentError, OutOfRangeError
 from gpulab.rounding import round_up
 
@@ -252,6 +252,6 @@ def _mark_cells(
     for row, column in touched:
         thread = lowest[row, column]
         label = f"{thread}+" if highest[row, column] > thread else str(thread)
-        colour = "white" if scale(thread) < 0.6 else "black"
+        colour = ink_on(_THREAD_COLOURS(scale(thread)))
         position = (column + columns[0], row + rows[0])
         axes.text(*position, label, ha="center", va="center", size=size, c=colour)

@@ -7,6 +7,7 @@ from typing import Any
 import anywidget
 import traitlets
 
+from gpulab.display.still import Still
 from gpulab.files import read_text
 from gpulab.lab.scripts import joined
 
@@ -14,7 +15,7 @@ _PAGE = Path(__file__).with_name("page")
 _START = {"workgroup": 0, "who": "workgroup", "number": 0, "by": "access", "event": -1}
 
 
-class TraceViewer(anywidget.AnyWidget):
+class TraceViewer(Still, anywidget.AnyWidget):
     """Shows the first of its `traces`. If `folded`, it waits for a button that has its `token`."""
 
     _esm = joined(_PAGE)

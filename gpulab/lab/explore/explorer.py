@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 import ipywidgets
+import traitlets
 from IPython import get_ipython
 from IPython.display import HTML
 from markupsafe import Markup
 
-from gpulab.display.html import bold, dim, notice, tag
+from gpulab.display.html import bold, notice, tag
+from gpulab.display.still import Still
 from gpulab.display.style import Colour
-from gpulab.display.widgets import widget_bundle
 from gpulab.errors import ArgumentError, ArgumentTypeError
 from gpulab.lab.explore import page
 from gpulab.lab.explore.edits import code_behind
@@ -113,11 +114,13 @@ def explore(
     return Explorer(exploration, chart, recorded, start or {}, functions)
 
 
-class Explorer(ipywidgets.VBox):
+class Explorer(Still, ipywidgets.VBox):
     """The widget. `controls` are its sliders by name, and `shown` is the `View` on display.
 
     `sweep` holds every setting tried so far.
     """
+
+    shown: Any = traitlets.Any()
 
     def __init__(
         self,
@@ -191,15 +194,12 @@ class Explorer(ipywidgets.VBox):
         config = self.shown.config
         settings = " · ".join(f"{name} = {label(value)}" for name, value in config.items())
         rows = (Markup(row.value) for row in self._rows)
-        return HTML(str(tag("div", bold(settings), dim(" (run the notebook to move these)"), rows)))
+        return HTML(str(tag("div", bold(settings), rows)))
 
     def close(self) -> None:
         if (shell := get_ipython()) and self._after_cell in shell.events.callbacks["post_run_cell"]:
             shell.events.unregister("post_run_cell", self._after_cell)
         super().close()
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return widget_bundle(self, self.static().data)
 
     def __repr__(self) -> str:
         return f"Explorer({self.shown.row!r})"
@@ -248,6 +248,7 @@ class Explorer(ipywidgets.VBox):
             message = "The code has changed, so the old results are gone. Press Run again."
             self._draw(View(Row(self._exploration.config(self._key), "error", message=message)))
             self._say(message)
+            self._keep_still()
             self._again.layout.display = None
 
     def _interrupted(self, key: Key) -> None:
@@ -296,11 +297,12 @@ class Explorer(ipywidgets.VBox):
                 self._plots["estimated"] = TimingPlot(estimates.curve, estimates.curve, self._chart)
 
     def _draw(self, view: View) -> None:
-        self.shown = view
         self._again.layout.display = "none"
         texts = page.rows(view, self._exploration.first or view, self._plots)
         for row, text in zip(self._rows, texts, strict=True):
             row.value = text
+        self.shown = view
+        self._keep_still()
 
     def _say(self, text: str) -> None:
         self._rows[0].value = notice(Colour.GREY, text)
