@@ -116,6 +116,7 @@ def first_day(home, page):
         page.get_by_role("button", name="Confirm Kernel Restart").click()
         expect(explorer).to_contain_text(REVIVE)
         seen.after_restart = picture(explorer)
+        expect(page.get_by_text("(ipykernel) | Idle")).to_be_visible()
         save(page)
         page.goto("about:blank")
     return seen

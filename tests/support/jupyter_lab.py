@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import nbformat
 from playwright.sync_api import expect, sync_playwright
@@ -55,6 +55,9 @@ def serving(home, lesson="00_welcome"):
             yield f"http://127.0.0.1:{port}/lab/tree/{lesson}.ipynb?reset&token={token}"
         finally:
             server.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(30)
+            server.kill()  # Jupyter never stops if it is asked to while a kernel restarts.
 
 
 def write_lesson(home, name, sources):
