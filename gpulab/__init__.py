@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from gpulab import nn
 from gpulab.core import habits as _habits
 from gpulab.core import spellings as _spellings
+from gpulab.core.attention import attention
 from gpulab.core.autograd import no_grad
 from gpulab.core.creation import arange, empty, full, ones, randn, tensor, to_numpy, zeros
 from gpulab.core.custom_function import Function
@@ -109,6 +110,7 @@ __all__ = [
     "add_rms_norm",
     "arange",
     "argmax",
+    "attention",
     "autotune",
     "avg_pool2d",
     "backward",

@@ -117,6 +117,7 @@ PACKAGE = _table(
         "optim": "The optimisers are gl.nn.SGD and gl.nn.AdamW.",
         "autograd": "See gl.Function, gl.backward and gl.gradcheck.",
         "inference_mode": "Write `with gl.no_grad():`.",
+        "scaled_dot_product_attention": "Write gl.attention(q, k, v, causal).",
         "compile": "gl.capture(fn) replays a function's launches.",
     }
 )
@@ -131,6 +132,7 @@ NN = _table(
         "MSELoss": "Write ((y - target) ** 2).mean().",
         "Dropout": "Multiply by a random mask, made with gl.tensor or gl.randn.",
         "Sequential ModuleList ModuleDict ParameterList": "Keep layers in a plain list or dict.",
+        "MultiheadAttention": "Call gl.attention(q, k, v) between nn.Linear layers.",
         "Parameter": "Write gl.tensor(values, requires_grad=True).",
         "Adam": "Write nn.AdamW(params, weight_decay=0).",
         "init": "Write layer.weight.copy_(values) inside `with gl.no_grad():`.",
@@ -159,6 +161,9 @@ KEYWORDS = _table(
         "min a_min": "Write low= for {}=.",
         "max a_max": "Write high= for {}=.",
         "dim0 axis1": "Write x.swapaxes(a, b).",
+        "is_causal": "Write causal= for is_causal=.",
+        "enable_gqa": "Leave enable_gqa= out: k and v may always have fewer heads.",
+        "attn_mask dropout_p": "There is causal= and length=. For {}=, write it with gl.softmax.",
         "order": "Every tensor is row-major.",
         "gradient": "Write upstream= for gradient=.",
         "create_graph": "There are no gradients of gradients.",

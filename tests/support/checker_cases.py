@@ -8,6 +8,7 @@ import gpulab as gl
 from gpulab.paths import SHADERS
 
 FAMILIES = [
+    "attention",
     "common",
     "conv",
     "cross_entropy",
@@ -171,6 +172,16 @@ CASES = {
     "conv2d": with_gradients(gl.conv2d, (2, 4, 7, 6), (6, 2, 3, 2), (6,), **CONV),
     "max_pool2d": with_gradients(gl.max_pool2d, (2, 3, 7, 9), **POOL),
     "avg_pool2d": with_gradients(gl.avg_pool2d, (2, 3, 7, 9), **POOL),
+    "attention": with_limit(
+        "max-compute-workgroups-per-dimension",
+        3,
+        with_gradients(gl.attention, (5, 5, 12), (1, 35, 12), (1, 35, 12), causal=True),
+    ),
+    "attention, split keys": with_limit(
+        "max-compute-workgroups-per-dimension",
+        5,
+        forward(gl.attention, (1, 1, 5), (1, 1030, 5), (1, 1030, 7), length=300),
+    ),
     "float16 matmul": forward(lambda a: (half := a.astype("float16")) @ half.T, (9, 7)),
     "float16 copy": copy_halves,
 }
