@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpulab.core import functions as gl
+from gpulab.core.attention import attention as attend
 from gpulab.core.norms import add_layer_norm, add_rms_norm, layer_norm, rms_norm
 from gpulab.core.tensor import Tensor
 from gpulab.ops.ladder import RUNGS
@@ -136,4 +137,29 @@ def conv(quick: bool) -> Iterator[Case]:
         )
 
 
-GROUPS = {"matmul": matmul, "norms": norms, "memory": memory, "conv": conv}
+def _attention(q: Shape, k: Shape, causal: bool, backward: bool = False) -> Case:
+    (batch, heads, queries, width), keys = q, k[2]
+    name = f"attention {'×'.join(map(str, q))}" + (f", {keys} keys" if keys != queries else "")
+    products = 5 if backward else 2  # The fewest that will do, if the scores are not stored.
+    return Case(
+        name + ", causal" * causal + ", backward" * backward,
+        [q, k, k],
+        lambda q, k, v: attend(q, k, v, causal),
+        lambda functional, *qkv: functional.scaled_dot_product_attention(*qkv, is_causal=causal),
+        flops=products * 2 * batch * heads * queries * keys * width / (1 + causal),
+        bytes=8 * batch * heads * (queries + keys) * width * (1 + backward),
+        backward=backward,
+    )
+
+
+def attention(quick: bool) -> Iterator[Case]:
+    n = benchmark_size(quick, 128, 4096, h100_seconds=0.008, power=2)
+    shapes = [((4, 12, n // 4, 64), True), ((1, 12, n, 64), True)]
+    shapes += [] if quick else [((1, 12, n, 64), False), ((1, 8, n, 128), True)]
+    for shape, causal in shapes:
+        for backward in (False, True):
+            yield _attention(shape, shape, causal, backward)
+    yield _attention((1, 12, 1, 64), (1, 12, 16 * n, 64), causal=False)
+
+
+GROUPS = {"matmul": matmul, "norms": norms, "memory": memory, "conv": conv, "attention": attention}

@@ -1,6 +1,5 @@
-"""One training step of a causal transformer: forward, loss, backward and AdamW."""
+"""One training step of a causal transformer: forward, loss, backward and AdamW, captured."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,10 +10,12 @@ from gpulab.benchmarks.kernels import kernel_seconds, require_close
 from gpulab.benchmarks.peers import torch_setup
 from gpulab.core import functions as gl
 from gpulab.core import norms
+from gpulab.core.attention import attention
 from gpulab.core.creation import tensor
 from gpulab.core.tensor import Tensor
 from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.stopwatch import seconds_per_call
+from gpulab.replay.captured import capture
 from gpulab.runtime.device import memory_info, sync
 
 
@@ -37,8 +38,8 @@ def run(quick: bool, peers: Sequence[str]) -> Iterator[dict[str, Any]]:
     tokens, targets = text[:, :-1], text[:, 1:].reshape(-1)
 
     before = memory_info(reset_peak=True).allocated
-    step = ours(sizes, weights, tokens, targets)
-    losses = [step().item() for _ in range(3)]
+    step = capture(ours(sizes, weights, tokens, targets))
+    losses = [step().item() for _ in range(5)]  # The last two are replays.
     row: dict[str, Any] = {
         "name": f"training step, {sizes.layers} layers of {sizes.width}, {targets.size} tokens",
         "seconds": seconds_per_call(step, sync),
@@ -82,7 +83,6 @@ def ours(
 ) -> Callable[[], Tensor]:
     w = {name: tensor(x, device=place, requires_grad=True) for name, x in weights.items()}
     inputs, wanted = tensor(tokens, device=place), tensor(targets, device=place)
-    future = tensor(np.triu(np.full((sizes.length,) * 2, -np.inf), 1), device=place)
     optimizer = nn.AdamW(w.values())
     split = (sizes.batch, sizes.length, sizes.heads, -1)
 
@@ -93,12 +93,8 @@ def ours(
         return norms.add_layer_norm(update, stream, w[name], w[f"{name}_bias"])
 
     def attend(x: Tensor, layer: int) -> Tensor:
-        q, k, v = (
-            linear(x, f"{name}{layer}").reshape(split).transpose(0, 2, 1, 3)
-            for name in ("query", "key", "value")
-        )
-        scores = gl.matmul(q / math.sqrt(q.shape[-1]), k, transpose_b=True) + future
-        return (gl.softmax(scores) @ v).transpose(0, 2, 1, 3).reshape(x.shape)
+        q, k, v = (linear(x, f"{name}{layer}").reshape(split) for name in ("query", "key", "value"))
+        return attention(q, k, v, causal=True, tokens_first=True).reshape(x.shape)
 
     def loss() -> Tensor:
         update, stream = w["tokens"][inputs], w["places"]

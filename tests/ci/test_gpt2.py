@@ -32,12 +32,12 @@ assert gl.device().limits["max-storage-buffer-binding-size"] == 128 << 20
 assert weights["wte.weight"].nbytes > 128 << 20
 results = []
 for prompt in {PROMPTS!r}:
-    ids, kept = tokenizer.encode(prompt).ids, {{}}
-    first = gpt2(ids, kept)
+    ids, kept = tokenizer.encode(prompt).ids, new_cache()
+    first = read(ids, kept)
     results.append({{"ids": ids, "logits": first.tolist()}})
     if prompt == {PROMPTS[1]!r}:
-        results[-1]["greedy"] = tokenizer.decode(write(first, kept, {COUNT}, temperature=0))
-    results[-1]["more logits"] = gpt2(ids[:2], kept).tolist()
+        results[-1]["greedy"] = tokenizer.decode(write(first, kept, len(ids), {COUNT}, 0))
+    results[-1]["more logits"] = read(ids[:2], kept, len(ids)).tolist()
 Path("results.json").write_text(json.dumps(results))
 """
 

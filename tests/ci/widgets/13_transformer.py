@@ -14,7 +14,8 @@ for rung in choices.sweep.space["matmul"]:
         assert set(view.images) == {"picture", "timing", "recorded"}
         launched = {name for name, _ in view.row.shaders}
         assert [name for name in shaders if shaders[name] in launched] == [rung] * (rung in shaders)
-        assert ({"Swish", "norm/backward.wgsl"} <= launched) == is_fused
+        fused_kernels = {"Swish", "norm/backward.wgsl", "attention/backward_keys.wgsl"}
+        assert fused_kernels & launched == (fused_kernels if is_fused else set())
 
 in_parts, in_one = (gl.profile(lambda f=f: gradients("fastest", f)).launches for f in (False, True))
 assert in_parts > in_one + 30
