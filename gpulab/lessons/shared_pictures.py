@@ -22,6 +22,8 @@ from gpulab.display.diagram import (
 )
 from gpulab.display.style import SERIES, Colour, printable, styled
 from gpulab.display.units import format_time, time_unit
+from gpulab.estimator import Estimate
+from gpulab.estimator.result import WAITS_FOR, rough_time
 from gpulab.perf.timing import Timing, describe_device
 
 _FEWEST_SLOTS = 3
@@ -75,6 +77,23 @@ def plot_times(timings: Mapping[str, Timing]) -> Figure:
     draw_time_bars(ax, {name: timing.median for name, timing in timings.items()}, Colour.BLUE)
     first = next(iter(timings.values()))
     figure.suptitle(f"On {describe_device(first.device, first.is_software)}", size=9)
+    return figure
+
+
+@styled()
+def plot_estimates(estimates: Mapping[str, Estimate]) -> Figure:
+    """The bars of each of `estimate`'s results, side by side and to one scale."""
+    figure, axes = subplots(1.9 + 2.2 * len(estimates), 2.4, len(estimates))
+    longest = max(max(e.times.values()) for e in estimates.values())
+    for ax, (name, e) in zip(axes, estimates.items(), strict=True):
+        colours = [Colour.PURPLE if each == e.bound else Colour.GREY for each in e.times]
+        bars = ax.barh([WAITS_FOR[each] for each in e.times], [*e.times.values()], color=colours)
+        ax.bar_label(bars, [*map(rough_time, e.times.values())], padding=3, size=8)
+        ax.set(xlim=(0, 1.4 * longest), xticks=[], ylim=(len(bars) - 0.4, -0.6))
+        ax.set_title(f"{name}: about {rough_time(e.seconds)}", size=9)
+        ax.spines["bottom"].set_visible(False)
+        ax.tick_params(length=0, labelleft=ax is axes[0])
+    figure.suptitle(f"Estimated for {e.card.name}: a model, not a measurement", size=9)
     return figure
 
 

@@ -13,3 +13,6 @@ for steps, view in views.items():
     assert set(view.images) == {"picture", "picture 2", "timing", "recorded"}
 for name in ("picture", "picture 2"):
     assert len({view.images[name].png for view in views.values()}) == len(views)
+
+bounds = [work.set(steps=steps).estimate.bound for steps in (1, 64, 128)]
+assert bounds == ["memory", "memory", "arithmetic"]

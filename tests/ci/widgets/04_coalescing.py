@@ -36,3 +36,8 @@ for tile in (4, 8, 16, 32):
         assert set(view.images) == {"picture", "picture 2", "timing", "recorded"}
         drawn.add(view.images["picture"].png)
 assert len(drawn) == 12
+
+eight, sixteen = (strides.set(stride=stride).estimate.seconds for stride in (8, 16))
+assert sixteen > 1.5 * eight
+one, two = (tiles.set(tile=32, padding=padding).estimate.seconds for padding in (1, 2))
+assert one == two and tiles.set(tile=8, padding=0).estimate.bound == "scheduling"

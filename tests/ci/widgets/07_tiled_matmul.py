@@ -36,3 +36,7 @@ for tile in tiles.sweep.space["tile"]:
     assert view.counts.barriers == 2 * (64 // tile) ** 3
     assert view.images["picture"].png not in drawn
     drawn.add(view.images["picture"].png)
+
+views = [warps.set(workgroup_size=(32, 8), kernel=kernel) for kernel in ("naive", "coalesced")]
+assert [view.estimate.bound for view in views] == ["sectors", "arithmetic"]
+assert [tiles.set(tile=tile).estimate.bound for tile in (4, 8)] == ["latency", "arithmetic"]
