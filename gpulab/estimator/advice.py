@@ -34,6 +34,7 @@ class Advice:
 
     @property
     def line(self) -> int:
+        """The line at fault, as its author numbers it."""
         return self.origin.line
 
     def __str__(self) -> str:
