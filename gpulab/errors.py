@@ -32,7 +32,8 @@ def _users_lines(error: BaseException | None) -> Iterator[str]:
         if not is_ours and "get_ipython()" not in text:
             is_cell = code.co_filename.startswith("<") or "ipykernel_" in code.co_filename
             file = "cell" if is_cell else code.co_filename
-            function = "" if code.co_name == "<module>" else f", in {code.co_name}"
+            is_top_level = code.co_name.startswith(("<module>", "<cell"))  # Colab has the second.
+            function = "" if is_top_level else f", in {code.co_name}"
             yield f"From {file} line {line}{function}: {text}"
 
 

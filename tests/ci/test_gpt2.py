@@ -1,18 +1,22 @@
-"""The GPT-2 lesson's own code against the transformers library, with a binding limit of 128 MiB."""
+"""The GPT-2 lesson, in an environment that holds only gpulab and what the lesson says to install.
+
+Its own code is held against the transformers library, with a binding limit of 128 MiB.
+"""
 
 import json
+import os
 from pathlib import Path
 
 import nbformat
 import numpy as np
 import pytest
 import torch
-from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionError
+from installs import ROOT, UV, bare_shell, errors_in, executed, solved_lesson
+from promised import LIST
 from transformers import AutoTokenizer, GPT2LMHeadModel
+from uv import find_uv_bin
 
-from gpulab import course
-from gpulab.paths import NOTEBOOKS
+from gpulab.paths import cache_dir
 
 MODEL = "distilbert/distilgpt2"
 COUNT = 8
@@ -42,24 +46,42 @@ Path("results.json").write_text(json.dumps(results))
 """
 
 
+def code_of(notebook):
+    return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+
+
 @pytest.fixture(scope="module")
-def lesson(tmp_path_factory):
+def run(tmp_path_factory):
+    """Runs cells as a student who installed gpulab with uv, and then did as the lesson said."""
+    home = tmp_path_factory.mktemp("student")
+    shell, prefix = bare_shell(home, cache_dir()), home / "my env"
+    shell(*UV, "venv", prefix)
+    shell(*UV, "pip", "install", "--python", prefix, ROOT)
+    path = f"{Path(find_uv_bin()).parent}{os.pathsep}{os.environ['PATH']}"
+
+    def run_cells(sources, folder=home):
+        notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+        return executed(shell, prefix, notebook, folder, PATH=path)
+
+    opening = code_of(solved_lesson("14_gpt2"))[:2]
+    # The cell after the error runs its last line, and the one after that needs no restart.
+    follow = "import sys; get_ipython().run_cell(str(sys.last_value).splitlines()[-1])"
+    notebook = run_cells([*opening, follow, opening[1]])
+    (error,) = errors_in(notebook)
+    assert error.startswith("MissingExtraError") and "!uv pip install" in error
+    return run_cells
+
+
+@pytest.fixture(scope="module")
+def lesson(run, tmp_path_factory):
     """What the solved lesson computed for each prompt, and how its widget script failed."""
     folder = tmp_path_factory.mktemp("gpt2")
-    notebook = nbformat.read(NOTEBOOKS / "14_gpt2.ipynb", 4)
-    solved = {e.cell: f"%%exercise {e.name}\n{e.solution}" for e in course.exercises("14_gpt2")}
-    sources = [solved.get(c.source, c.source) for c in notebook.cells if c.cell_type == "code"]
     script = (Path(__file__).parent / "widgets" / "14_gpt2.py").read_text("utf-8")
-    notebook.cells = list(map(nbformat.v4.new_code_cell, [BASE_LIMITS, *sources, MEASURE, script]))
-    failure = None
-    try:
-        NotebookClient(notebook, timeout=600, resources={"metadata": {"path": folder}}).execute()
-    except CellExecutionError as error:
-        if not (folder / "results.json").exists():
-            raise
-        failure = str(error)
+    notebook = run([BASE_LIMITS, *code_of(solved_lesson("14_gpt2")), MEASURE, script], folder)
+    failures = errors_in(nbformat.v4.new_notebook(cells=[notebook.cells.pop()]))
+    assert errors_in(notebook) == []
     results = json.loads((folder / "results.json").read_text())
-    return dict(zip(PROMPTS, results, strict=True)), failure
+    return dict(zip(PROMPTS, results, strict=True)), failures
 
 
 @pytest.fixture(scope="module")
@@ -91,4 +113,12 @@ def test_greedy_text_agrees(lesson, theirs):
 
 
 def test_the_widget_shows_what_it_should(lesson):
-    assert lesson[1] is None, lesson[1]
+    assert lesson[1] == []
+
+
+def test_the_released_copy_runs_and_does_not_warn(run, tmp_path):
+    released = nbformat.read(LIST.parent / "notebooks" / "14_gpt2.ipynb", 4)
+    notebook = run(code_of(released), tmp_path)
+    assert errors_in(notebook) == []
+    outputs = [output for cell in notebook.cells for output in cell.outputs]
+    assert "Warning" not in "".join(out.text for out in outputs if out.get("name") == "stderr")

@@ -2,17 +2,28 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import tomllib
-from pathlib import Path
+import zipfile
 
+import nbformat
 import pytest
+from installs import ROOT, UV, bare_shell, errors_in, executed, solved_lesson
 
-ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PYTHONS = [line.split()[-1] for line in PROJECT["classifiers"] if "Python :: 3." in line]
-UV = [sys.executable, "-m", "uv"]
+DATA = f"gpulab-{PROJECT['version']}.data/data"
+# Where the wheel puts each folder, and the folders that only a clone needs.
+SHIPPED = {
+    "gpulab": "gpulab",
+    "shaders": "gpulab/shaders",
+    "notebooks": "gpulab/notebooks",
+    "labextension": f"{DATA}/share/jupyter/labextensions/gpulab-wgsl",
+}
+NOT_SHIPPED = {".ci", "binder", "docs", "tests"}
+# These depend on bytecode, which differs between versions of Python.
+BYTECODE_TESTS = ["test_caller.py", "core/test_habits.py"]
+WIDGET = "application/vnd.jupyter.widget-view+json"
 
 MATMUL = """
 import numpy as np, gpulab as gl
@@ -24,26 +35,7 @@ print(gl.__file__)
 
 @pytest.fixture(scope="module")
 def shell(tmp_path_factory):
-    """Runs a command in an empty folder, as on a bare machine, and returns what it printed."""
-    elsewhere = tmp_path_factory.mktemp("elsewhere")
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(("GPULAB", "PYTHON", "PYTEST", "VIRTUAL_ENV", "VK_"))
-    }
-    environment |= {
-        "GPULAB_CACHE_DIR": str(tmp_path_factory.mktemp("cache")),
-        "__EGL_VENDOR_LIBRARY_DIRS": "/nonexistent",
-        "VK_DRIVER_FILES": "/nonexistent",
-    }
-
-    def run(*command, cwd=elsewhere, **variables):
-        env = {key: value for key, value in (environment | variables).items() if value is not None}
-        done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    return run
+    return bare_shell(tmp_path_factory.mktemp("elsewhere"), tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture
@@ -81,6 +73,18 @@ def run_lessons(shell, python, lessons, **variables):
     shell(python, *nbval, *lessons, **variables)
 
 
+def run_tests(shell, prefix, names, **variables):
+    """Some of the clone's tests, on the gpulab that is installed in `prefix`."""
+    pytest_there = [prefix / "bin" / "python", "-m", "pytest", "-p", "no:cacheprovider"]
+    shell(*pytest_there, *(ROOT / "tests" / name for name in names), **variables)
+
+
+def built_wheel(shell, checkout):
+    shell(*UV, "build", cwd=checkout)  # Builds the source archive, and the wheel from that.
+    (wheel,) = (checkout / "dist").glob("*.whl")
+    return wheel
+
+
 def use(shell, prefix, lessons="00_*.ipynb"):
     """Do what a new user does: the doctor, a matmul, and lessons copied out by `gpulab lab`."""
     python, gpulab = prefix / "bin" / "python", prefix / "bin" / "gpulab"
@@ -94,17 +98,27 @@ def use(shell, prefix, lessons="00_*.ipynb"):
     run_lessons(shell, python, sorted(folder.glob(lessons)))
 
 
+def test_the_wheel_holds_every_file_of_any_type(shell, checkout):
+    names = shell("git", "ls-files", "-z", cwd=checkout).split("\0")
+    files = [name.split("/", 1) for name in names if "/" in name]
+    assert {folder for folder, _ in files} - NOT_SHIPPED == SHIPPED.keys()
+    wanted = {f"{SHIPPED[folder]}/{rest}" for folder, rest in files if folder in SHIPPED}
+    with zipfile.ZipFile(built_wheel(shell, checkout)) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == wanted
+
+
 def test_the_wheel_on_the_oldest_python_with_the_lowest_dependencies(shell, checkout, prefix):
     assert PROJECT["requires-python"] == f">={PYTHONS[0]}"
-    shell(*UV, "build", cwd=checkout)  # Builds the source archive, and the wheel from that.
-    (wheel,) = (checkout / "dist").glob("*.whl")
+    wheel = built_wheel(shell, checkout)
     create(shell, prefix, f"python={PYTHONS[0]}")
     # Named here, the project's dependencies count as direct ones.
-    declared = [*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["test"]]
+    extras = PROJECT["optional-dependencies"]
+    declared = [*PROJECT["dependencies"], *extras["test"], *extras["gpt2"]]
     install = [*UV, "pip", "install", "--python", prefix, "--resolution", "lowest-direct"]
     shell(*install, wheel, *declared)
     shutil.rmtree(checkout)
     use(shell, prefix, lessons="0[01]_*.ipynb")
+    run_tests(shell, prefix, ["lessons/test_gpt2.py"])
 
 
 def test_a_git_url_on_the_newest_python(shell, checkout, prefix):
@@ -113,6 +127,33 @@ def test_a_git_url_on_the_newest_python(shell, checkout, prefix):
     shell(prefix / "bin" / "python", "-m", "pip", "install", "--no-compile", url)
     shutil.rmtree(checkout)
     use(shell, prefix)
+    run_tests(shell, prefix, BYTECODE_TESTS)
+
+
+def test_colabs_packages_serve_as_they_are(shell, checkout, prefix, tmp_path):
+    python = prefix / "bin" / "python"
+    create(shell, prefix, "python=3.13", "pip")
+    shell(*UV, "pip", "install", "--python", prefix, "-r", ROOT / "tests" / "ci" / "colab.txt")
+
+    def installed():
+        return set(shell(*UV, "pip", "freeze", "--python", prefix).splitlines())
+
+    before = installed()
+    shell(python, "-m", "pip", "install", "--no-compile", f"gpulab[gpt2] @ git+{checkout.as_uri()}")
+    assert {"ipywidgets==7.7.1", "ipython==7.34.0"} < before < installed()
+
+    # Between them these have every kind of widget. On Colab a notebook is alone in its folder.
+    for name in ("00_welcome", "05_workgroup_memory", "15_ports"):
+        notebook = solved_lesson(name)
+        script = (ROOT / "tests" / "ci" / "widgets" / f"{name}.py").read_text("utf-8")
+        notebook.cells.append(nbformat.v4.new_code_cell(script))
+        notebook = executed(shell, prefix, notebook, tmp_path / name)
+        assert errors_in(notebook) == []
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        assert any(WIDGET in output.get("data", {}) for output in outputs)
+        assert not any("Warning" in output.get("text", "") for output in outputs)
+    shell(*UV, "pip", "install", "--python", prefix, "hypothesis")
+    run_tests(shell, prefix, ["lab/test_magics.py", "lessons/test_gpt2.py", "test_caller.py"])
 
 
 def test_binder(shell, checkout, prefix):
@@ -126,9 +167,10 @@ def test_binder(shell, checkout, prefix):
     }
     report = shell(checkout / "binder" / "postBuild", cwd=checkout, **variables)
     assert_healthy(report)
-    shell(*UV, "pip", "install", "--python", prefix, "nbval")
+    shell(*UV, "pip", "install", "--python", prefix, "nbval", "hypothesis")
     lessons = list(checkout.glob("notebooks/00_*.ipynb"))
     run_lessons(shell, prefix / "bin" / "python", lessons, **variables)
+    run_tests(shell, prefix, BYTECODE_TESTS, **variables)
 
 
 def test_uv_run_and_then_run_py_share_one_environment(shell, checkout):
