@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 from gpulab.wgsl import syntax as s
 from gpulab.wgsl.advice import Advice
+from gpulab.wgsl.builtins import WAITING_FUNCTIONS
 from gpulab.wgsl.context import Context, bare, builtin_of
+from gpulab.wgsl.divergence import Threads
 from gpulab.wgsl.layout import Numeric
 from gpulab.wgsl.types import PointerType
 
 
 def direct3d_faults(context: Context) -> Iterator[Advice]:
     """Advice on each place where a module meets a known fault."""
-    for check in (_grid_in_helper, _component_in_loop, _deep_store, _zero_of_two_aliases):
+    checks = _grid_in_helper, _component_in_loop, _deep_store, _zero_of_two_aliases, _spoilt_uniform
+    for check in checks:
         yield from check(context)
 
 
@@ -90,6 +93,54 @@ def _zero_of_two_aliases(context: Context) -> Iterator[Advice]:
                     f"{type}. Give it a value, as in `{name}(0)`."
                 )
                 yield Advice(node.line, problem)
+
+
+def _spoilt_uniform(context: Context) -> Iterator[Advice]:
+    """Once a uniform has ended a per-thread loop, FXC takes each new read of it for per-thread."""
+    limits = list(_per_thread_limits(context))
+    order = {node: at for at, node in enumerate(context.nodes)} if limits else {}
+    for read in _deciding_barriers(context) if limits else ():
+        for loop, limit in limits:
+            loops = (outer for outer in context.around(loop) if isinstance(outer, s.Loop))
+            is_later = order[read] > order[loop] or any(o in context.around(read) for o in loops)
+            if bare(read) == limit and is_later and loop not in context.around(read):
+                problem = (
+                    f"Windows refuses a barrier that depends on `{limit}` here, since the threads "
+                    "leave another loop at different times by comparing with it. Copy it to "
+                    "a `let` before both, and use that."
+                )
+                yield Advice(read.line, problem)
+
+
+def _per_thread_limits(context: Context) -> Iterator[tuple[s.Loop, str]]:
+    """Each loop whose condition compares a per-thread value with a uniform, and that uniform."""
+    threads = Threads(context.names, (2, 2, 2))
+    for entry in context.names.module.values():
+        if isinstance(entry, s.Function) and "compute" in entry.attributes:
+            threads.enter(entry)
+    for loop in (node for node in context.nodes if isinstance(node, s.Loop)):
+        if isinstance(loop.condition, s.Chain) and loop.condition in threads.varying:
+            for side in s.parts(loop.condition):
+                while (copy := context.declaration(side)) and copy.keyword == "let" and copy.value:
+                    side = copy.value
+                place = context.tree.types.get(side)
+                if isinstance(place, PointerType) and place.space == "uniform":
+                    yield loop, bare(side)
+
+
+def _deciding_barriers(context: Context) -> Iterator[s.Node]:
+    """The names and members in the conditions around barriers, and in the `let`s that they use."""
+    calls = (node for node in context.nodes if isinstance(node, s.Call))
+    barriers = (call for call in calls if call.callee.name in WAITING_FUNCTIONS)
+    for outer in {outer: None for call in barriers for outer in context.around(call)}:
+        conditions = [test for test, _ in outer.branches] if isinstance(outer, s.If) else []
+        if isinstance(outer, s.Loop) and outer.condition:
+            conditions = [outer.condition]
+        for condition in conditions:
+            behind = _variables_behind(context, condition)
+            values = [each.value for each in behind if each.keyword == "let" and each.value]
+            nodes = (node for value in [condition, *values] for node in s.walk(value))
+            yield from (node for node in nodes if isinstance(node, s.Name | s.Member))
 
 
 def _is_fixed(context: Context, index: s.Node) -> bool:

@@ -99,3 +99,42 @@ def mutants(sources, count, seed):
                 code = code[: place.start()] + new + code[place.end() :]
         needs_enable = "subgroup" in code and "enable subgroups" not in code
         yield "enable subgroups; " * (needs_enable and rng.random() < 0.7) + code
+
+
+LOOPS = """struct P { n: u32, k: u32 }
+@group(0) @binding(0) var<storage, read_write> y: array<f32>;
+@group(0) @binding(1) var<uniform> p: P;
+@group(0) @binding(2) var<uniform> size: u32;
+var<workgroup> s: array<f32, 64>;
+@compute @workgroup_size(64) fn main(@builtin(local_invocation_index) t: u32) {
+    var a = 0.0;
+    BODY
+    y[t] = a;
+}"""
+_SHARE = "s[t] = a; workgroupBarrier(); a += s[63u - t]; workgroupBarrier();"
+
+
+def _gather(limit, start="t"):
+    return f"for (var i = {start}; i < {limit}; i += 64u) {{ a += y[i]; }}"
+
+
+def _rounds(limit, first=""):
+    return f"for (var b = 0u; b < {limit}; b++) {{ {first} {_SHARE} }}"
+
+
+# Right bodies for LOOPS, and whether FXC refuses each. tests/ci/windows asks FXC itself.
+FXC_REFUSES = {
+    "one after the other": (_gather("p.k") + _rounds("p.k"), True),
+    "one inside the other": (_rounds("p.k", _gather("p.k")), True),
+    "no struct": (_gather("size") + _rounds("size"), True),
+    "an if": (_gather("p.k") + f"if (p.k > 3u) {{ {_SHARE} }}", True),
+    "copied too late": (_gather("p.k") + "let k = p.k;" + _rounds("k"), True),
+    "copied for the wrong loop": ("let k = p.k;" + _gather("k") + _rounds("p.k"), True),
+    "copied in time": ("let k = p.k;" + _gather("p.k") + _rounds("k"), False),
+    "copied for both": ("let k = p.k;" + _gather("k") + _rounds("k"), False),
+    "copied for both, nested": ("let k = p.k;" + _rounds("k", _gather("k")), False),
+    "the barriers first": (_rounds("p.k") + _gather("p.k"), False),
+    "another member": (_gather("p.n") + _rounds("p.k"), False),
+    "a computed limit": (_gather("p.k * p.n") + _rounds("p.k"), False),
+    "all threads alike": (_gather("p.k", "0u") + _rounds("p.k"), False),
+}

@@ -2,7 +2,7 @@
 
 import pytest
 from beginners import solutions
-from unportable import ACCEPTED, KERNEL, REFUSED
+from unportable import ACCEPTED, FXC_REFUSES, KERNEL, LOOPS, REFUSED
 
 import gpulab as gl
 from gpulab.wgsl.portability import portability_warnings
@@ -89,3 +89,12 @@ def test_a_report_shows_warnings_once_and_is_still_ok():
     for shown in (repr(report), report._repr_html_()):
         assert "1 warning" in shown
         assert "wants parentheses" in shown
+
+
+@pytest.mark.parametrize("name", FXC_REFUSES)
+def test_a_uniform_that_ends_a_per_thread_loop_and_then_decides_on_a_barrier(name):
+    body, is_refused = FXC_REFUSES[name]
+    found = warnings_of(LOOPS.replace("BODY", body))
+    assert [(w.kind, "a `let` before both" in w.problem) for w in found] == [
+        ("windows", True)
+    ] * is_refused

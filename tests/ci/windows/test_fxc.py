@@ -2,11 +2,13 @@
 
 import ast
 import time
+from contextlib import nullcontext
 
 import nbformat
 import pytest
 from checker_cases import CASES, runnable
 from lesson_kit import standalone_kernels
+from unportable import FXC_REFUSES, LOOPS
 
 import gpulab as gl
 from gpulab.course.catalog import built_in
@@ -86,3 +88,10 @@ def test_a_divergent_barrier_gets_the_lessons_verdict_although_fxc_refuses_it():
     assert not verdict.error
     with pytest.raises(gl.ShaderError, match="X4026"):
         _ = exercise.kernel(exercise.starter).compile().pipeline
+
+
+@pytest.mark.parametrize("name", FXC_REFUSES)
+def test_fxc_refuses_just_the_loops_that_gpulab_warns_of(name):
+    body, is_refused = FXC_REFUSES[name]
+    with pytest.raises(gl.ShaderError, match="X3663") if is_refused else nullcontext():
+        assert gl.Kernel(LOOPS.replace("BODY", body)).compile().pipeline
