@@ -187,7 +187,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("course", "ports"):
+    if name in ("browser", "course", "ports"):
         return _import_module(f"gpulab.{name}")
     if name not in _TOOLS:
         _habits.refuse_name("gpulab", name, _spellings.PACKAGE)

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from IPython import get_ipython
 from IPython.core.magic import no_var_expand
 from IPython.display import display as show_widget
 
@@ -15,6 +16,7 @@ from gpulab.course.judging.judge import differs_on_device, examine
 from gpulab.course.registry import exercises, find
 from gpulab.course.resuming import explain_name_error, load_released_exercises
 from gpulab.course.session import note_run, passed_here
+from gpulab.course.timing import AnswerTimer
 from gpulab.errors import Error
 from gpulab.lab.access.buttons import with_buttons
 from gpulab.lab.magics import as_in_editor
@@ -83,6 +85,9 @@ def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -
         show_widget(viewer)
     else:
         display.show(text, page)
+    # A software adapter's time would say little, but the page may have a GPU.
+    if answer and device().is_software and hasattr(get_ipython(), "kernel"):
+        show_widget(AnswerTimer(exercise, answer, with_solution=reveal))
 
 
 def _try_on_device(exercise: Exercise, answer: Answer) -> str:

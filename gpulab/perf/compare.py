@@ -65,15 +65,21 @@ class Tolerance:
             if value is not None and not (isinstance(value, numbers.Real) and value >= 0):
                 raise ArgumentError(f"{name} must be a number of at least 0, not {value!r}.")
 
-    def mismatches(self, got: np.ndarray, want: np.ndarray) -> np.ndarray:
-        """A mask of the elements that fail. NaN and infinity pass only where `want` has them."""
+    def bounds(self, dtype: np.dtype, want: np.ndarray) -> tuple[float, float]:
+        """`rtol` and `atol` for an output of this type, with their defaults worked out."""
         rtol, atol = self.rtol, self.atol
         if rtol is None:
-            rtol = _RTOL_BY_ITEMSIZE.get(got.itemsize, 1e-4) if got.dtype.kind == "f" else 0.0
-        with np.errstate(all="ignore"):
-            if atol is None:
+            rtol = _RTOL_BY_ITEMSIZE.get(dtype.itemsize, 1e-4) if dtype.kind == "f" else 0.0
+        if atol is None:
+            with np.errstate(all="ignore"):
                 finite = want[np.isfinite(want)].astype(np.float64)
                 atol = rtol * float(np.sqrt(finite @ finite / max(finite.size, 1)))
+        return float(rtol), float(atol)
+
+    def mismatches(self, got: np.ndarray, want: np.ndarray) -> np.ndarray:
+        """A mask of the elements that fail. NaN and infinity pass only where `want` has them."""
+        rtol, atol = self.bounds(got.dtype, want)
+        with np.errstate(all="ignore"):
             exact = np.result_type(got, want, np.float32)
             close = np.isclose(got.astype(exact), want.astype(exact), rtol, atol, equal_nan=True)
         return np.asarray(~close | _is_unwritten(got))

@@ -10,8 +10,8 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
 import gpulab as gl
+from gpulab.display.scripts import joined
 from gpulab.lab.access import buttons, trace
-from gpulab.lab.scripts import joined
 
 TILE = "var<workgroup> tile: array<f32, 64>;"
 PAIRS = "struct Pair { a: f32, b: vec2f }\nvar<workgroup> pairs: array<Pair, 64>;"

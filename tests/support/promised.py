@@ -13,9 +13,13 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 LIST = ROOT / "tests" / "released" / "interface.txt"
 
-PACKAGES = ["gpulab", *(f"gpulab.{name}" for name in ("checker", "course", "lab", "nn", "ports"))]
+PACKAGES = [
+    "gpulab",
+    *(f"gpulab.{name}" for name in ("browser", "checker", "course", "lab", "nn", "ports")),
+]
 # What the tools return. Users call their methods without ever importing them.
 RESULTS = [
+    "gpulab.browser.benching:Bench",
     "gpulab.estimator:Advice",
     "gpulab.estimator:Estimate",
     "gpulab.lab.explore:Explorer",

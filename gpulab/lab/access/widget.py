@@ -7,9 +7,9 @@ from typing import Any
 import anywidget
 import traitlets
 
+from gpulab.display.scripts import joined
 from gpulab.display.still import Still
 from gpulab.files import read_text
-from gpulab.lab.scripts import joined
 
 _PAGE = Path(__file__).with_name("page")
 _START = {"workgroup": 0, "who": "workgroup", "number": 0, "by": "access", "event": -1}

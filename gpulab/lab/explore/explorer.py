@@ -11,6 +11,7 @@ from IPython import get_ipython
 from IPython.display import HTML
 from markupsafe import Markup
 
+from gpulab.browser.problems import Larger, Problem
 from gpulab.display.html import bold, notice, tag
 from gpulab.display.still import Still
 from gpulab.display.style import Colour
@@ -19,6 +20,7 @@ from gpulab.lab.explore import page
 from gpulab.lab.explore.edits import code_behind
 from gpulab.lab.explore.estimates import Estimates
 from gpulab.lab.explore.exploration import Exploration, Key
+from gpulab.lab.explore.in_browser import PageTimings, wants_page
 from gpulab.lab.explore.stage import Picture, Stage
 from gpulab.lab.explore.timing_plot import TimingPlot
 from gpulab.lab.explore.view import View
@@ -65,6 +67,8 @@ def explore(
     picture: Callable[..., Any] | Sequence[Callable[..., Any]] = (),
     estimate: Callable[..., Any] | bool = True,
     gpu: Any = "H100",
+    browser: bool | None = None,
+    larger: Larger | None = None,
     timing: bool = True,
     result: bool = True,
     error: bool = True,
@@ -86,6 +90,8 @@ def explore(
             Axes, or on a Figure if its first parameter is `fig`, or with neither returns a Figure.
             A parameter `result` gets the output of `fn` in NumPy.
         estimate: False for no estimate on the card `gpu`, or `fn` on a problem of full size.
+        browser: whether to time on the GPU behind the page. None: if it has one and Python has not.
+        larger: a function of that GPU's speed, which returns a `browser.Problem` to time there.
         timing, result, error, source: False leaves that part out.
 
     >>> explore(lambda tile: matmul(a, b, kernel="tiled", tile=tile), {"tile": [8, 16]}, want)
@@ -110,14 +116,19 @@ def explore(
     exploration = Exploration(stage, sweep, seconds if timing else None)
     if estimate is not False and (timing or estimate is not True):
         exploration.estimates = Estimates(estimate, gpu, stage.trials, lists, stage.is_permitted)
-    functions = [fn, reference, check, estimate, *(pictures or ())]
-    return Explorer(exploration, chart, recorded, start or {}, functions)
+    in_page = None
+    if wants_page(browser, larger, timing):
+        work: dict[str, Any] = {"flops": flops, "bytes": bytes, "description": description}
+        own = Problem(fn, reference, rtol=rtol, atol=atol, **work)
+        in_page = PageTimings(exploration, chart, own, larger, takes_software=bool(browser))
+    functions = [fn, reference, check, estimate, larger, *(pictures or ())]
+    return Explorer(exploration, chart, recorded, start or {}, functions, in_page)
 
 
 class Explorer(Still, ipywidgets.VBox):
     """The widget. `controls` are its sliders by name, and `shown` is the `View` on display.
 
-    `sweep` holds every setting tried so far.
+    `sweep` holds every setting tried so far, and `in_page.sweep` those that the browser has timed.
     """
 
     shown: Any = traitlets.Any()
@@ -129,8 +140,10 @@ class Explorer(Still, ipywidgets.VBox):
         recorded: Recorded,
         start: Config,
         functions: Sequence[Any],
+        in_page: PageTimings | None = None,
     ) -> None:
         super().__init__()
+        self.in_page = in_page
         self.sweep = sweep = exploration.sweep
         self._exploration, self._chart, self._functions = exploration, chart, functions
         self._code = code_behind(*functions)
@@ -183,6 +196,7 @@ class Explorer(Still, ipywidgets.VBox):
                     self._exploration.view(key)
                     self._code = code_behind(*self._functions)
                     self._show(self._key)
+                self._ask_page(key)
         except KeyboardInterrupt:
             self._interrupted(key)
             raise
@@ -199,6 +213,8 @@ class Explorer(Still, ipywidgets.VBox):
     def close(self) -> None:
         if (shell := get_ipython()) and self._after_cell in shell.events.callbacks["post_run_cell"]:
             shell.events.unregister("post_run_cell", self._after_cell)
+        if self.in_page:
+            self.in_page.link.close()
         super().close()
 
     def __repr__(self) -> str:
@@ -220,6 +236,10 @@ class Explorer(Still, ipywidgets.VBox):
         self._rows = [ipywidgets.HTML(layout={"margin": "0"}) for _ in range(4)]
         style = ipywidgets.HTML(_READ_ONLY, layout={"display": "none"})
         self.children = [controls, *self._rows, style]
+        if self.in_page:
+            self.children = [*self.children, self.in_page.link]
+            self.in_page.on_hello = lambda: self._hear_from_page(asks=True)
+            self.in_page.on_answer = self._hear_from_page
         self.layout.max_width = "1000px"
 
     @property
@@ -245,6 +265,8 @@ class Explorer(Still, ipywidgets.VBox):
         if (code := code_behind(*self._functions)) != self._code:
             self._code, self._shown_key = code, None
             self._exploration.forget()
+            if self.in_page:
+                self.in_page.forget()
             message = "The code has changed, so the old results are gone. Press Run again."
             self._draw(View(Row(self._exploration.config(self._key), "error", message=message)))
             self._say(message)
@@ -266,6 +288,8 @@ class Explorer(Still, ipywidgets.VBox):
         try:
             if key not in views:
                 self._say(f"Running {self._describe(key)}…")
+            self._exploration.view(key)
+            self._ask_page(key)
             self._show(key)
         except KeyboardInterrupt:
             self._interrupted(key)
@@ -284,9 +308,26 @@ class Explorer(Still, ipywidgets.VBox):
     def _show(self, key: Key) -> None:
         view = self._exploration.view(key)
         self._extend_curve(key)
-        plots = {name: plot.image(self._plain(key)) for name, plot in self._plots.items()}
-        self._draw(replace(view, images=view.images | plots))
+        shown = self._plots | (self.in_page.plots if self.in_page else {})
+        plots = {name: plot.image(self._plain(key)) for name, plot in shown.items()}
+        from_page = self.in_page.html(key) if self.in_page else Markup()
+        self._draw(replace(view, images=view.images | plots), from_page)
+        if self.in_page and self.in_page.has_failed(key):
+            self._again.layout.display = None
         self._shown_key = key
+
+    def _ask_page(self, key: Key) -> None:
+        if self.in_page:
+            self.in_page.ask(key)
+            self._code = code_behind(*self._functions)
+
+    def _hear_from_page(self, asks: bool = False) -> None:
+        """After an edit nothing is on display, and nothing is run unasked."""
+        if (key := self._shown_key) is not None:
+            if asks:
+                self._ask_page(key)
+            self._code = code_behind(*self._functions)
+            self._show(key)
 
     def _extend_curve(self, key: Key) -> None:
         """A software adapter's timings say little, so with no recording there is an estimate."""
@@ -296,9 +337,10 @@ class Explorer(Still, ipywidgets.VBox):
             if "estimated" not in self._plots:
                 self._plots["estimated"] = TimingPlot(estimates.curve, estimates.curve, self._chart)
 
-    def _draw(self, view: View) -> None:
+    def _draw(self, view: View, from_page: str = "") -> None:
         self._again.layout.display = "none"
         texts = page.rows(view, self._exploration.first or view, self._plots)
+        texts[0] += from_page
         for row, text in zip(self._rows, texts, strict=True):
             row.value = text
         self.shown = view

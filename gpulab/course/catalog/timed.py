@@ -1,0 +1,65 @@
+"""The sizes at which the course's exercises are timed, which are far above those of their tests."""
+
+from collections.abc import Callable, Mapping
+
+from gpulab.course.catalog import built_in
+from gpulab.course.exercise import Exercise
+from gpulab.perf.sizing import fitting_size
+
+_SIDES = (64, 128, 256, 512, 1024)
+_H100_SECONDS = 0.004  # Of the slowest, an uncoalesced matmul, at the largest side.
+
+
+def _usual(side: int) -> dict[str, int]:
+    """About 2 × side² elements. Even workgroups of 32 threads fit along one axis of the grid."""
+    cols = min(side, 512)
+    return {"n": 2 * side**2 - 4096, "rows": 2 * side**2 // cols, "cols": cols}
+
+
+def _short_rows(side: int) -> dict[str, int]:
+    return {"rows": side**2 // 32, "cols": 64}
+
+
+# What differs from the usual. A size that is not named stays as it is in the test with the budget.
+_SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
+    "to_planes": lambda side: {"rows": side, "cols": side // 2},
+    "copy_view": lambda side: {"rows": side, "cols": side, "row_step": side + 2},
+    "gather_rows": lambda side: {"n": 2 * side, "entries": side, "cols": side},
+    "pad_the_tile": lambda side: {"n": side},
+    "rank_in_row": _short_rows,
+    "diffuse": _short_rows,
+    "dilated_conv": lambda side: {"n": 3 * side**2 + 8, "out_n": side**2},
+    "max_pool": lambda side: {
+        "rows": 3 * side // 2,
+        "cols": 3 * side // 2,
+        "out_rows": side // 2,
+        "out_cols": side // 2,
+    },
+    "conv_layer": lambda side: {"rows": side // 4, "cols": side // 4, "channels": 8, "filters": 16},
+    "unfold_patches": lambda side: {
+        "rows": side // 4 + 2,
+        "cols": side // 4 + 2,
+        "out_rows": side // 4,
+        "out_cols": side // 4,
+    },
+    "avg_pool_backward": lambda side: {
+        "rows": side // 2 + 1,
+        "cols": side // 2 + 1,
+        "out_rows": side // 4,
+        "out_cols": side // 4,
+    },
+    "causal_attention": lambda side: {"n": 2 * side},
+    "flash_attention": lambda side: {"queries": 4 * side, "keys": side},
+    "split_heads": lambda side: {"tokens": side, "heads": 8, "width": 64},
+}
+
+
+def timed_sizes(exercise: Exercise, speed: float) -> Mapping[str, float]:
+    """Sizes for a GPU of this speed. A teacher's own exercise keeps those of a test."""
+    tested = next(case for case in exercise.cases() if case.has_budget).sizes
+    if exercise not in built_in():
+        return tested
+    side = fitting_size(_SIDES, h100_seconds=_H100_SECONDS, power=3, speed=speed)
+    is_product = tested.keys() == {"m", "n", "k"}
+    wanted = dict.fromkeys("mnk", side) if is_product else _SPECIAL.get(exercise.name, _usual)(side)
+    return {name: wanted.get(name, size) for name, size in tested.items()}
