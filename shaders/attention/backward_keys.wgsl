@@ -23,8 +23,8 @@ fn statistic(which: u32, head: Head, queries: vec4u) -> vec4f {
 
 // The first query that sees a key, which is past the last query if none does.
 fn first_to_see(key: u32, count: u32) -> u32 {
-    if (key >= count) { return p.queries; }
-    return p.causal * (p.queries - min(count - key, p.queries));
+    let first = p.causal * (p.queries - min(count - key, p.queries));
+    return select(p.queries, first, key < count);
 }
 
 @compute @workgroup_size(THREADS)

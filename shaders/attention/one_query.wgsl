@@ -59,8 +59,8 @@ fn main(
         let four_values = mat4x4f(load_v(rows.x, quad), load_v(rows.y, quad), load_v(rows.z, quad), load_v(rows.w, quad));
         posted[team][quad] = query * four_keys;
         workgroupBarrier();
-        var dots = posted[team][0];
-#for other in range(1, (width + 3) // 4)
+        var dots = vec4f(0.0);
+#for other in range((width + 3) // 4)
         dots += posted[team][{{ other }}];
 #endfor
         workgroupBarrier();

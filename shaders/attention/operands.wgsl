@@ -36,8 +36,8 @@ fn end_of_view(query: u32, count: u32) -> u32 {
 struct Head { first: u32, step: u32, tokens: u32 }
 
 fn head_at(number: u32, heads: u32, room: u32, tokens: u32) -> Head {
-    if (p.tokens_first == 0u) { return Head(number * room, 1u, tokens); }
-    return Head(number / heads * room * heads + number % heads, heads, tokens);
+    let step = select(1u, heads, p.tokens_first == 1u);
+    return Head(number / step * step * room + number % step, step, tokens);
 }
 fn query_head(number: u32) -> Head { return head_at(number, p.heads, p.queries, p.queries); }
 fn key_head(number: u32) -> Head { return head_at(number, p.heads / p.sharing, p.keys, key_count()); }

@@ -24,6 +24,11 @@ from gpulab.wgsl.template import Source
 # (kind of mutant, pattern for "file: the line as written", why no finding is the right answer)
 CHOOSES = "it chooses between values and protects no access; the op's own tests see the wrong one"
 HARMLESS = [
+    (
+        "guards",
+        r"^attention/.*(slices = fetch|values = fetch|from_end >= blocks|keys.start >= p.keys)",
+        "it only skips work whose loads are clamped, and whose stores have guards of their own",
+    ),
     ("guards", r"^elementwise/(power|trig|activations)\.wgsl", CHOOSES),
     ("guards", r"^pool/max: if \(winner < 0", CHOOSES),
     ("guards", r"^(norm|softmax)/\w+: if .*\{ (peak|sum|squares) .?= .*kept", CHOOSES),

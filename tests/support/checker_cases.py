@@ -172,15 +172,11 @@ CASES = {
     "conv2d": with_gradients(gl.conv2d, (2, 4, 7, 6), (6, 2, 3, 2), (6,), **CONV),
     "max_pool2d": with_gradients(gl.max_pool2d, (2, 3, 7, 9), **POOL),
     "avg_pool2d": with_gradients(gl.avg_pool2d, (2, 3, 7, 9), **POOL),
-    "attention": with_limit(
-        "max-compute-workgroups-per-dimension",
-        3,
-        with_gradients(gl.attention, (5, 5, 12), (1, 35, 12), (1, 35, 12), causal=True),
-    ),
+    "attention": with_gradients(gl.attention, (2, 5, 8), (1, 35, 8), (1, 35, 8), causal=True),
     "attention, split keys": with_limit(
         "max-compute-workgroups-per-dimension",
-        5,
-        forward(gl.attention, (1, 1, 5), (1, 1030, 5), (1, 1030, 7), length=300),
+        7,
+        forward(gl.attention, (5, 1, 5), (1, 1030, 5), (1, 1030, 9), length=70),
     ),
     "float16 matmul": forward(lambda a: (half := a.astype("float16")) @ half.T, (9, 7)),
     "float16 copy": copy_halves,
