@@ -4,12 +4,17 @@ The GPT-2 lesson, with its download and its size, has a test of its own.
 """
 
 import re
+from copy import deepcopy
+from functools import cache
 from html import unescape
 from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
+import plot_contrast
 import pytest
+from gallery import gallery
+from legibility import set_theme, worst_contrast
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 from nbconvert import HTMLExporter
@@ -23,12 +28,19 @@ MOST_BYTES = 1.5e9
 WIDGET = "application/vnd.jupyter.widget-view+json"
 # getrusage would not do: its peak carries over from the process that started the kernel.
 PRINT_STATUS = "print(open('/proc/self/status').read())"
+WATCH_PLOTS = f"""import runpy
+_faint = runpy.run_path({plot_contrast.__file__!r})["watch"]()"""
 
 
 @pytest.fixture(scope="module", params=LESSONS)
 def lesson(request, tmp_path_factory):
+    return run_lesson(request.param, tmp_path_factory.getbasetemp())
+
+
+@cache
+def run_lesson(name, scratch):
     """The lesson after it has run, its kernel's peak memory, and the run of its widget script."""
-    name, folder = request.param, tmp_path_factory.mktemp("lab") / "mes leçons"
+    folder = scratch / name / "mes leçons"
     Workspace(folder).fill()
     notebook = nbformat.read(folder / f"{name}.ipynb", 4)
     solved = {e.cell: f"%%exercise {e.name}\n{e.solution}" for e in course.exercises()}
@@ -40,18 +52,28 @@ def lesson(request, tmp_path_factory):
         nbformat.write(saved, path)
 
     script = (Path(__file__).parent / "widgets" / f"{name}.py").read_text("utf-8")
-    status, widgets = (nbformat.v4.new_code_cell(text) for text in (PRINT_STATUS, script))
-    notebook.cells += [status, widgets]
+    texts = WATCH_PLOTS, PRINT_STATUS, script, "print(*_faint.items(), end='')"
+    watch, status, widgets, faint = map(nbformat.v4.new_code_cell, texts)
+    notebook.cells = [watch, *notebook.cells, status]
+    client = NotebookClient(notebook, timeout=600, resources={"metadata": {"path": folder}})
     failure = None
-    try:
-        NotebookClient(notebook, timeout=600, resources={"metadata": {"path": folder}}).execute()
-    except CellExecutionError as error:
-        if not status.outputs:
-            raise
-        failure = str(error)
-    del notebook.cells[-2:]
-    peak = 1024 * int(re.search(r"VmHWM:\s*(\d+) kB", printed(status, "stdout"))[1])
-    return SimpleNamespace(name=name, notebook=notebook, peak=peak, widget_failure=failure)
+    with client.setup_kernel(cleanup_kc=True):
+        client.execute(cleanup_kc=False)
+        as_run = deepcopy(notebook)  # With the widgets' state, before the script moves them.
+        notebook.cells += [widgets, faint]
+        try:
+            client.execute_cell(widgets, len(notebook.cells) - 2)
+        except CellExecutionError as error:
+            failure = str(error)
+        client.execute_cell(faint, len(notebook.cells) - 1)
+    as_run.cells = as_run.cells[1:-1]
+    return SimpleNamespace(
+        name=name,
+        notebook=as_run,
+        peak=1024 * int(re.search(r"VmHWM:\s*(\d+) kB", printed(status, "stdout"))[1]),
+        widget_failure=failure,
+        faint_texts=printed(faint, "stdout"),
+    )
 
 
 def printed(cell, stream):
@@ -81,6 +103,10 @@ def test_its_widgets_show_what_they_should(lesson):
     assert lesson.widget_failure is None, lesson.widget_failure
 
 
+def test_text_in_its_pictures_has_a_contrast_of_4_5(lesson):
+    assert not lesson.faint_texts
+
+
 def test_it_fits_in_memory(lesson):
     print(f"\n{lesson.name} peaks at {lesson.peak / 1e6:.0f} MB")
     assert lesson.peak < MOST_BYTES
@@ -93,7 +119,26 @@ def test_an_export_holds_a_picture_of_each_widget(lesson):
     widgets = [data for cell in notebook.cells for data in displayed(cell) if WIDGET in data]
     assert widgets
     page = unescape(HTMLExporter().from_notebook_node(notebook)[0])
-    for data in widgets:
+    for data in filter(lambda data: data["text/plain"], widgets):  # Not a folded viewer.
         pictures = re.findall(r"data:image/png;base64,([^\"']+)", data.get("text/html", ""))
         pictures = pictures or [data.get("image/png")]
         assert all(picture and picture.strip() in page for picture in pictures), data["text/plain"]
+
+
+def test_every_widget_fits_a_laptop_and_can_be_read_in_both_themes(tmp_path, tmp_path_factory):
+    scratch = tmp_path_factory.getbasetemp()
+    notebooks = {name: run_lesson(name, scratch).notebook for name in LESSONS}
+    faults = []
+    with gallery(tmp_path, notebooks) as (page, widgets):
+        assert len(widgets) > len(LESSONS)
+        room = page.locator(".jp-WindowedPanel-outer").bounding_box()["height"]
+        for theme in ("JupyterLab Light", "JupyterLab Dark"):
+            set_theme(page, theme)
+            for name, widget in widgets.items():
+                widget.scroll_into_view_if_needed()
+                height, (contrast, text) = widget.bounding_box()["height"], worst_contrast(widget)
+                if height > room:
+                    faults.append(f"{theme}, {name}: {height:.0f} pixels high, in {room:.0f}")
+                if contrast < 4.5:
+                    faults.append(f"{theme}, {name}: {text!r} has a contrast of {contrast:.2f}")
+    assert not faults, "\n".join(faults)

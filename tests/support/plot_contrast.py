@@ -10,11 +10,14 @@ def _luminance(rgb):
     return linear @ [0.2126, 0.7152, 0.0722] + 0.05
 
 
-def watch(replace=setattr):
+def watch():
     """A dict that from now on gains each text whose contrast is below 4.5, with its colours."""
-    faint, draw_text = {}, RendererAgg.draw_text
+    faint, seen, draw_text = {}, set(), RendererAgg.draw_text
 
     def measure(renderer, gc, x, y, text, font, angle, *rest, **options):
+        if (key := (x, y, text, gc.get_rgb())) in seen:
+            return draw_text(renderer, gc, x, y, text, font, angle, *rest, **options)
+        seen.add(key)
         width, height, _ = renderer.get_text_width_height_descent(text, font, False)
         across, down = int(width + height), int(2 * height + (width if angle else 0))
         top, left = max(int(y) - down, 0), max(int(x) - across, 0)
@@ -29,5 +32,5 @@ def watch(replace=setattr):
             if light / dark < 4.5:
                 faint[text] = f"{to_hex(ink)} on {to_hex(ground)}: {light / dark:.2f}"
 
-    replace(RendererAgg, "draw_text", measure)
+    RendererAgg.draw_text = measure
     return faint

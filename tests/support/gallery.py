@@ -1,0 +1,47 @@
+"""The widgets of notebooks that ran elsewhere, gathered on one page of JupyterLab."""
+
+from contextlib import contextmanager
+
+import nbformat
+from jupyter_lab import browsing, open_lesson, serving, write_lesson
+from nbformat.sign import NotebookNotary
+
+VIEW = "application/vnd.jupyter.widget-view+json"
+STATE = "application/vnd.jupyter.widget-state+json"
+
+
+def widgets_of(name, notebook):
+    """The outputs that are widgets, each with a name, and the state that they need."""
+    outputs = {
+        f"{name} cell {at}": output
+        for at, cell in enumerate(notebook.cells)
+        for output in cell.get("outputs", [])
+        if VIEW in output.get("data", {}) and output.data["text/plain"]  # Not a folded viewer.
+    }
+    return outputs, notebook.metadata.widgets[STATE]["state"]
+
+
+@contextmanager
+def gallery(home, notebooks):
+    """The page, and each widget on it by name. ipywidgets builds them from their saved state."""
+    outputs, state = {}, {}
+    for name, notebook in notebooks.items():
+        its_outputs, its_state = widgets_of(name, notebook)
+        outputs, state = outputs | its_outputs, state | its_state
+    write_lesson(home, "gallery", [f"# {name}" for name in outputs])
+    whole = nbformat.read(path := home / "lessons/gallery.ipynb", 4)
+    for cell, output in zip(whole.cells, outputs.values(), strict=True):
+        cell.outputs = [nbformat.v4.new_output("display_data", {VIEW: output.data[VIEW]})]
+    whole.metadata.widgets = {STATE: {"version_major": 2, "version_minor": 0, "state": state}}
+    nbformat.write(whole, path)
+    (home / "data").mkdir(exist_ok=True)
+    NotebookNotary(data_dir=str(home / "data")).sign(nbformat.read(path, 4))
+    with serving(home, "gallery") as address, browsing() as page:
+        open_lesson(page, address)
+        # ipywidgets marks each widget that has no kernel with an icon, which takes room.
+        page.add_style_tag(content=".jupyter-widgets-disconnected::before { display: none }")
+        shown = page.locator(".jp-OutputArea-output")
+        for at in range(len(outputs)):
+            shown.nth(at).scroll_into_view_if_needed()
+            shown.nth(at).locator(".widget-vbox, .gpulab-access").first.wait_for()
+        yield page, {name: shown.nth(at) for at, name in enumerate(outputs)}
