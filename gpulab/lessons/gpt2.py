@@ -183,6 +183,10 @@ class PromptBox(Still, ipywidgets.VBox):
         self.note.value = notice(Colour.GREY, "Running…")
         try:
             explorer = self._make(self.text.value, self.explorer.shown.config)
+        except KeyboardInterrupt:
+            kept = f"It was interrupted. What is below is still for {self._prompt!r}."
+            self.note.value = notice(Colour.GREY, kept)
+            return
         except Exception as error:
             self.note.value = notice(Colour.RED, explain(error))
             return

@@ -140,6 +140,8 @@ def test_any_token_can_label_a_bar():
 
 def test_a_prompt_stays_text_and_a_bad_one_loses_nothing():
     def make(prompt, start):
+        if prompt == "slow":
+            raise KeyboardInterrupt
         if "!" in prompt:
             raise ValueError(f"no {prompt}")
         return gl.explore(
@@ -155,4 +157,5 @@ def test_a_prompt_stays_text_and_a_bad_one_loses_nothing():
 
     assert writer.set("<u>!").value == "<i><i>"
     assert "no &lt;u&gt;!" in writer.note.value
+    assert writer.set("slow").value == "<i><i>" and "interrupted" in writer.note.value
     assert writer.set("b").value == "bb" and not writer.note.value
