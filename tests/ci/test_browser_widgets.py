@@ -89,6 +89,9 @@ def first_day(home, page):
         save(page)
         seen.first_saved = saved_html(home, CELLS.debugger)
         seen.racy = explorer.inner_text()
+        seen.contrasts = [worst_contrast(explorer), worst_contrast(prompt)]
+        set_theme(page, "JupyterLab Dark")  # It stays so on the second day.
+        seen.contrasts += [worst_contrast(explorer), worst_contrast(prompt)]
         explorer.locator(".widget-readout").click(force=True)
         page.keyboard.type("9")
         seen.readout = explorer.locator(".widget-readout").inner_text()
@@ -135,6 +138,10 @@ def test_an_edit_drops_the_old_results(first_day):
     assert "race" in first_day.racy and "race" not in first_day.edited
 
 
+def test_findings_and_a_prompt_can_be_read_in_both_themes(first_day):
+    assert min(first_day.contrasts)[0] >= 4.5, first_day.contrasts
+
+
 def test_no_number_can_be_typed_beside_a_slider(first_day):
     assert first_day.readout == "4"
 
@@ -160,7 +167,7 @@ def test_every_widget_reopens_as_its_last_picture(home, first_day, second_day):
 
 
 def test_saved_pictures_can_be_read_in_the_dark(second_day):
-    set_theme(second_day, "JupyterLab Dark")
+    expect(second_day.locator("body")).to_have_attribute("data-jp-theme-light", "false")
     for source in vars(CELLS).values():
         assert worst_contrast(output(second_day, source))[0] >= 4.5, source
 

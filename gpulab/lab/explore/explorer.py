@@ -43,10 +43,6 @@ from gpulab.perf.sweep import Recorded, Sweep, find_recording
 from gpulab.perf.timing import require_seconds
 from gpulab.perf.trial import Amount, Row, Trials, explain
 
-# ipywidgets lets a number be typed beside a slider of options, and then ignores it.
-_READ_ONLY = """<style>
-.gpulab-controls .widget-readout { pointer-events: none; -webkit-user-modify: read-only }
-</style>"""
 _MOST_BUTTON_CHARACTERS = 60
 
 
@@ -234,7 +230,7 @@ class Explorer(Still, ipywidgets.VBox):
         controls = ipywidgets.Box(tools, layout=wrapping)
         controls.add_class("gpulab-controls")
         self._rows = [ipywidgets.HTML(layout={"margin": "0"}) for _ in range(4)]
-        style = ipywidgets.HTML(_READ_ONLY, layout={"display": "none"})
+        style = ipywidgets.HTML(page.STYLE, layout={"display": "none"})
         self.children = [controls, *self._rows, style]
         if self.in_page:
             self.children = [*self.children, self.in_page.link]

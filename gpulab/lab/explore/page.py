@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from pathlib import Path
 
 from markupsafe import Markup
 
@@ -11,10 +12,13 @@ from gpulab.display.colours import Colour
 from gpulab.display.html import bold, dim, notice, tag
 from gpulab.display.listing import Line, listing, source_html
 from gpulab.display.units import format_time, three_digits
+from gpulab.files import read_text
 from gpulab.lab.explore.view import Image, View
 from gpulab.perf.space import describe
 from gpulab.perf.timing import describe_clock, describe_device
 from gpulab.words import counted
+
+STYLE = f"<style>{read_text(Path(__file__).with_name('explorer.css'))}</style>"
 
 _VERDICTS = {
     "wrong": (Colour.RED, "✗ Wrong."),
@@ -22,7 +26,7 @@ _VERDICTS = {
     "error": (Colour.RED, "✗ Error."),
 }
 _WIDEST_ROW = 1130  # In pixels, before it shrinks. Four panels fit.
-_SOURCE_HEIGHT, _FINDINGS_HEIGHT = 120, 200
+_SOURCE_HEIGHT, _FINDINGS_HEIGHT = "var(--source-height,170px)", "200px"
 
 
 def rows(view: View, first: View, plots: Iterable[str]) -> list[Markup]:
@@ -34,13 +38,17 @@ def rows(view: View, first: View, plots: Iterable[str]) -> list[Markup]:
         if name not in timings:
             fits = not main or sum(i.width for i in (*main.values(), image)) <= _WIDEST_ROW
             (main if fits else others)[name] = image
-    numbers = _row(timings, _counts(view, first))
-    return [_verdict(view), _row(main), numbers, _row(others) + _details(view)]
+    counts, details = _counts(view, first), _details(view)
+    if not timings:  # The details take the place of the plots.
+        return [_verdict(view), _row(main), _row({}, *details, counts), _row(others)]
+    is_last_row = main and details and not (others or view.findings)
+    rest = _row(others) + _row({}, *details, class_="gpulab-rest" if is_last_row else "")
+    return [_verdict(view), _row(main), _row(timings, counts), rest]
 
 
-def _row(images: dict[str, Image], *beside: Markup) -> Markup:
+def _row(images: dict[str, Image], *beside: Markup, class_: str = "") -> Markup:
     cells = [tag("div", i.html(name), style="min-width:0") for name, i in images.items()]
-    return tag("div", cells, beside, style="display:flex;line-height:1.3")
+    return tag("div", cells, beside, class_=class_, style="display:flex;line-height:1.3")
 
 
 def _verdict(view: View) -> Markup:
@@ -73,7 +81,7 @@ def _verdict(view: View) -> Markup:
     )
 
 
-def _details(view: View) -> Markup:
+def _details(view: View) -> list[Markup]:
     """Every finding, beside the source. Each scrolls by itself."""
     sources = [
         source_html(
@@ -82,9 +90,9 @@ def _details(view: View) -> Markup:
         for source, name in view.sources.items()
     ]
     height = _FINDINGS_HEIGHT if view.findings else _SOURCE_HEIGHT
-    style = f"flex:1;min-width:0;max-height:{height}px;overflow:auto;border:{html.FRAME}"
+    style = f"flex:1;min-width:0;max-height:{height};overflow:auto;border:{html.FRAME}"
     panes = [pane for pane in (list(map(_finding, view.findings)), sources) if pane]
-    return _row({}, *(tag("div", pane, style=style) for pane in panes))
+    return [tag("div", pane, style=style) for pane in panes]
 
 
 def _finding(finding: Finding) -> Markup:
@@ -102,7 +110,8 @@ def _counts(view: View, first: View) -> Markup:
         lines.append([name.replace("_", " "), bold(f"{count:,}"), dim(change)])
     words = f"{html.LEFT};padding:0;white-space:nowrap"
     table = html.table(lines, [words, f"{html.RIGHT};padding:0 8px", words])
-    note = dim(f"On a small problem, compared with {describe(first.config)}.")
+    compared = "" if view.counts is first.counts else f", compared with {describe(first.config)}"
+    note = dim(f"On a small problem{compared}.")
     style = "flex:none;font-size:12px;width:210px;padding:4px 0 0 8px"
     return html.page(bold("The checker counts"), table, tag("small", note), style=style)
 
