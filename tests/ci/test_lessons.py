@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import nbformat
 import plot_contrast
 import pytest
-from gallery import gallery
+from gallery import VIEW, gallery, pictured
 from legibility import set_theme, worst_contrast
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
@@ -25,7 +25,6 @@ from gpulab.course.workspace import Workspace
 
 LESSONS = [name for name in course_lessons() if name != "14_gpt2"]
 MOST_BYTES = 1.5e9
-WIDGET = "application/vnd.jupyter.widget-view+json"
 # getrusage would not do: its peak carries over from the process that started the kernel.
 PRINT_STATUS = "print(open('/proc/self/status').read())"
 WATCH_PLOTS = f"""import runpy
@@ -114,15 +113,15 @@ def test_it_fits_in_memory(lesson):
 
 def test_an_export_holds_a_picture_of_each_widget(lesson):
     """A notebook that JupyterLab has saved holds no widget state, so neither does this one."""
-    notebook = nbformat.from_dict(lesson.notebook)
+    notebook = deepcopy(lesson.notebook)
     notebook.metadata.pop("widgets", None)
-    widgets = [data for cell in notebook.cells for data in displayed(cell) if WIDGET in data]
-    assert widgets
+    assert pictured(notebook)
     page = unescape(HTMLExporter().from_notebook_node(notebook)[0])
-    for data in filter(lambda data: data["text/plain"], widgets):  # Not a folded viewer.
-        pictures = re.findall(r"data:image/png;base64,([^\"']+)", data.get("text/html", ""))
-        pictures = pictures or [data.get("image/png")]
-        assert all(picture and picture.strip() in page for picture in pictures), data["text/plain"]
+    for data in pictured(notebook).values():
+        pictures = re.findall(r"data:image/png;base64,([^\"']+)", data["text/html"])
+        assert pictures and all(picture in page for picture in pictures), data["text/plain"]
+    widgets = [data for cell in notebook.cells for data in displayed(cell) if VIEW in data]
+    assert page.count("gpulab-saved") == len(widgets)  # Each says how to bring it to life.
 
 
 def test_every_widget_fits_a_laptop_and_can_be_read_in_both_themes(tmp_path, tmp_path_factory):

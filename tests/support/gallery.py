@@ -1,5 +1,6 @@
 """The widgets of notebooks that ran elsewhere, gathered on one page of JupyterLab."""
 
+import re
 from contextlib import contextmanager
 
 import nbformat
@@ -10,15 +11,23 @@ VIEW = "application/vnd.jupyter.widget-view+json"
 STATE = "application/vnd.jupyter.widget-state+json"
 
 
-def widgets_of(name, notebook):
-    """The outputs that are widgets, each with a name, and the state that they need."""
-    outputs = {
-        f"{name} cell {at}": output
+def pictured(notebook):
+    """The widgets that show a picture, by cell. A folded viewer and a timing button do not."""
+    return {
+        at: output.data
         for at, cell in enumerate(notebook.cells)
         for output in cell.get("outputs", [])
-        if VIEW in output.get("data", {}) and output.data["text/plain"]  # Not a folded viewer.
+        if VIEW in output.get("data", {})
+        and output.data["text/plain"].partition("(")[0] not in ("", "AnswerTimer")
     }
-    return outputs, notebook.metadata.widgets[STATE]["state"]
+
+
+def _needed(state, model):
+    """The state of a model, and of all that it holds."""
+    needed = {model: state[model]}
+    for held in re.findall(r"IPY_MODEL_(\w+)", str(state[model])):
+        needed |= _needed(state, held)
+    return needed
 
 
 @contextmanager
@@ -26,12 +35,13 @@ def gallery(home, notebooks):
     """The page, and each widget on it by name. ipywidgets builds them from their saved state."""
     outputs, state = {}, {}
     for name, notebook in notebooks.items():
-        its_outputs, its_state = widgets_of(name, notebook)
-        outputs, state = outputs | its_outputs, state | its_state
+        for at, data in pictured(notebook).items():
+            outputs[f"{name} cell {at}"] = data[VIEW]
+            state |= _needed(notebook.metadata.widgets[STATE]["state"], data[VIEW]["model_id"])
     write_lesson(home, "gallery", [f"# {name}" for name in outputs])
     whole = nbformat.read(path := home / "lessons/gallery.ipynb", 4)
-    for cell, output in zip(whole.cells, outputs.values(), strict=True):
-        cell.outputs = [nbformat.v4.new_output("display_data", {VIEW: output.data[VIEW]})]
+    for cell, view in zip(whole.cells, outputs.values(), strict=True):
+        cell.outputs = [nbformat.v4.new_output("display_data", {VIEW: view})]
     whole.metadata.widgets = {STATE: {"version_major": 2, "version_minor": 0, "state": state}}
     nbformat.write(whole, path)
     (home / "data").mkdir(exist_ok=True)
