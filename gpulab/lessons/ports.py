@@ -1,9 +1,8 @@
-"""Lesson 15: the tiled matmul in four dialects, side by side and timed."""
+"""Lesson 15: kernels in four dialects, side by side and timed."""
 
 import math
-import re
 import textwrap
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import ipywidgets
@@ -15,12 +14,13 @@ from matplotlib.figure import Figure
 from gpulab.benchmarks import ports as ports_benchmark
 from gpulab.core.creation import tensor
 from gpulab.display.diagram import arrow, box, canvas, cells, grid, write
-from gpulab.display.html import FRAME, LEFT, bold, join, notice, table, tag
+from gpulab.display.html import FRAME, join, notice, tag
 from gpulab.display.listing import Line, listing
 from gpulab.display.still import Still
 from gpulab.display.style import Colour
 from gpulab.errors import LimitError
 from gpulab.lab.explore.timing_plot import TimingPlot
+from gpulab.lessons.linked import dialect_buttons, linked_html
 from gpulab.perf.plots import Chart
 from gpulab.perf.shaders import Shader, digest
 from gpulab.perf.sizing import benchmark_size
@@ -29,48 +29,56 @@ from gpulab.perf.stopwatch import FEWEST_SAMPLES
 from gpulab.perf.sweep import Recorded, Sweep, find_recording, sweep
 from gpulab.perf.timing import Timing
 from gpulab.perf.trial import Row
-from gpulab.ports.api import backends, bench, launch_config, source
+from gpulab.ports.api import backends, bench, launch_config, run
 from gpulab.ports.measure import Measurement
 from gpulab.runtime.device import device
+from gpulab.runtime.kernel import Kernel, builtin
 from gpulab.wgsl.template import shipped
 
 TILES = (4, 8, 16, 32)
 _TILED = "matmul/3_tiled.wgsl"
+_PORTED = "ports/matmul.wgsl"
 _FASTEST = "wgpu fastest"
-DIALECTS = {"wgsl": "WGSL", "cuda": "CUDA", "opencl": "OpenCL", "metal": "Metal"}
-# The stages of the tiled matmul, each with the line that it starts at in WGSL or in the C dialects.
-_STAGES = {
-    "Tile size": r"const TILE|#define TILE",
-    "Arguments": r"struct Params|.*void matmul",
-    "Guards": r"fn load_a",
-    "Workgroup memory": r"var<workgroup> tile_a|.*float a_tile",
-    "Which thread?": r"@compute|\s*const int x",
-    "Fetch": r"\s*\w+ sum = 0",
-    "Multiply": r"\s*for \((var k|int i)",
-    "Store": r"\s*(store_c|if \(top \+ y < m)",
-}
-_NOT_SHOWN = "Guards"  # Only WGSL has functions for bounds checks, and lesson 7 shows them.
 
 
-def stages(dialect: str, tile: int) -> dict[str, str]:
-    """The code of each stage of the tiled matmul, without its comments."""
-    found: dict[str, list[str]] = {stage: [] for stage in _STAGES}
-    lines: list[str] = []
-    for line in source("matmul", dialect, tile=tile).splitlines():
-        lines = next((found[s] for s, start in _STAGES.items() if re.match(start, line)), lines)
-        code = line.partition("//")[0].rstrip()
-        if code and not code.startswith("alias"):
-            lines.append(code.replace("array<scalar>", "array<f32>"))
-    del found[_NOT_SHOWN]
-    return {stage: textwrap.dedent("\n".join(lines)) for stage, lines in found.items()}
+def tiled_matmul(tile: int) -> Kernel:
+    """The WGSL of which the built-in "matmul" is a translation."""
+    plain = {"padding": 0, "transpose_a": False, "transpose_b": False}
+    return builtin(_PORTED.removesuffix(".wgsl"), tile=tile, **plain)
 
 
-def show_code(text: str, start: str = "", stop: str | None = None) -> HTML:
-    """Display CUDA, OpenCL or Metal, from the line that holds `start` to the one before `stop`."""
+def time_kernel(kernel: Kernel, /, *inputs: Any, **named: Any) -> None:
+    """Time one call of a kernel on each backend that works here, once they all agree."""
+    want = run(kernel, *inputs, **named)
+    print("ms         upload    kernel  download")
+    for backend in backends():
+        t = bench(kernel, *inputs, backend=backend, **named)
+        pairs = zip(t.result, want, strict=True) if isinstance(want, tuple) else [(t.result, want)]
+        if not all(_is_close(*pair) for pair in pairs):
+            print(f"{backend:7}  disagrees with wgpu. Does gl.check find anything?")
+            continue
+        times = "".join(f"{seconds * 1e3:10.3f}" for seconds in (t.upload, t.median, t.download))
+        print(f"{backend:7}{times}  on {t.device}")
+
+
+def _is_close(got: np.ndarray, want: np.ndarray) -> bool:
+    if want.dtype.kind != "f":
+        return np.array_equal(got, want)
+    largest = np.abs(want[np.isfinite(want)]).max(initial=0)
+    return np.allclose(got, want, rtol=0, atol=1e-3 * largest, equal_nan=True)
+
+
+def show_code(text: str, start: str = "", stop: str | None = None, language: str = "cuda") -> HTML:
+    """Display code, from the line that holds `start` to the one before `stop`."""
     first = text.rfind("\n", 0, text.index(start)) + 1
     last = len(text) if stop is None else text.rfind("\n", 0, text.index(stop, first))
-    code = _listing(textwrap.dedent(text[first:last]).strip("\n"), "cuda")
-    return HTML(str(tag("div", code, style=f"border:{FRAME}")))
+    return framed(textwrap.dedent(text[first:last]), language)
+
+
+def framed(code: str, language: str) -> HTML:
+    """Display code, highlighted as Pygments' `language`."""
+    lines = [Line("", line) for line in code.strip("\n").splitlines()]
+    return HTML(str(tag("div", listing(lines, language=language), style=f"border:{FRAME}")))
 
 
 class SideBySide(Still, ipywidgets.VBox):
@@ -87,13 +95,7 @@ class SideBySide(Still, ipywidgets.VBox):
             )
         }
         for side, dialect in (("left", "wgsl"), ("right", "cuda")):
-            self.controls[side] = ipywidgets.ToggleButtons(
-                options={name: key for key, name in DIALECTS.items()},
-                value=dialect,
-                description=side,
-                style=style | {"button_width": "auto"},
-                layout={"margin": "2px 2px 2px 24px", "display": "flex", "flex_flow": "row nowrap"},
-            )
+            self.controls[side] = dialect_buttons(side, dialect)
         chart = Chart(["tile", "backend"], "lines", "flops", {})
         sweeps = {"timing": timings, "recorded": find_recording(recorded)}
         self._plots = {name: TimingPlot(s, timings, chart) for name, s in sweeps.items() if s}
@@ -113,7 +115,9 @@ class SideBySide(Still, ipywidgets.VBox):
         tile, left, right = (control.value for control in self.controls.values())
         setting = {"tile": tile, "backend": "wgpu"}
         images = tag("div", (plot.image(setting).html(name) for name, plot in self._plots.items()))
-        self._page.value = join(self._launch(tile), images, _table(tile, left, right))
+        self._page.value = join(
+            self._launch(tile), images, linked_html(tiled_matmul(tile), left, right, height=230)
+        )
         self._keep_still()
 
     def _launch(self, tile: int) -> Markup:
@@ -131,24 +135,6 @@ class SideBySide(Still, ipywidgets.VBox):
 
     def __repr__(self) -> str:
         return f"SideBySide({', '.join(str(each.value) for each in self.controls.values())})"
-
-
-def _table(tile: int, left: str, right: str) -> Markup:
-    """Lines that differ are marked, except beside WGSL, where nearly all would be."""
-    lefts, rights = stages(left, tile), stages(right, tile)
-    rows = [["", DIALECTS[left], DIALECTS[right]]]
-    for stage in lefts:
-        differences = set(lefts[stage].splitlines()) ^ set(rights[stage].splitlines())
-        marked = set() if "wgsl" in (left, right) else differences
-        codes = _listing(lefts[stage], left, marked), _listing(rights[stage], right, marked)
-        rows.append([bold(stage), *codes])
-    ruled = f"{LEFT};border-top:{FRAME}"
-    return table(rows, [f"{ruled};width:10%", f"{ruled};width:45%"], headings=1)
-
-
-def _listing(code: str, dialect: str, marked: Container[str] = ()) -> Markup:
-    lines = [Line("", line, line in marked) for line in code.splitlines()]
-    return listing(lines, language="wgsl" if dialect == "wgsl" else "cuda")
 
 
 def plot_routes() -> Figure:
@@ -202,12 +188,15 @@ def time_dialects(a: np.ndarray, b: np.ndarray, tiles: Sequence[int] = TILES) ->
     """Check and time the tiled product at each tile size, on each backend that works here."""
     (m, k), n = a.shape, b.shape[1]
     names, want = backends(), a @ b
+    arrays = [x.astype(np.float32) for x in (a, b, np.zeros((m, n)))]
+    sizes = {"m": m, "n": n, "k": k, "threads": (n, m)}
     result = Sweep({"tile": list(tiles), "backend": list(names)}, [], f"{m}×{n}×{k}, kernel only")
     for tile in tiles:
         for backend in names:
             config = {"tile": tile, "backend": backend}
             try:
-                row = _row(config, bench("matmul", a, b, backend=backend, tile=tile), want, k)
+                measured = bench(tiled_matmul(tile), *arrays, **sizes, backend=backend)
+                row = timed_row(config, measured, want, [_PORTED], 2.0 * m * n * k)
             except LimitError as error:
                 row = Row(config, "illegal", message=str(error))
             result.add(row, device())
@@ -217,14 +206,14 @@ def time_dialects(a: np.ndarray, b: np.ndarray, tiles: Sequence[int] = TILES) ->
 def dialects(quick: bool) -> Sweep:
     """One tiled algorithm in each dialect."""
     side = benchmark_size(quick, 32, 2048, h100_seconds=0.019, power=3)
-    return time_dialects(*_matrices(side), TILES[1:3] if quick else TILES)
+    return time_dialects(*matrices(side), TILES[1:3] if quick else TILES)
 
 
 def tensor_cores(quick: bool) -> Sweep:
     """What `gpulab bench ports` measures, and the library's best kernel, slowest first."""
     records = ports_benchmark.run(quick)
     size = records[0]["size"]
-    a, b = _matrices(size)
+    a, b = matrices(size)
     left, right, flops = tensor(a), tensor(b), 2.0 * size**3
     result = sweep(
         lambda kernel: left @ right,
@@ -238,24 +227,33 @@ def tensor_cores(quick: bool) -> Sweep:
     for record in (record for record in records if record["size"] == size):
         name, backend, seconds = record["kernel"], record["backend"], record["seconds"]
         config = {"kernel": f"{backend} {name}" if name == "tiled" else name}
+        used = _used(_TILED if backend == "wgpu" else _PORTED) if name == "tiled" else ()
         timing = seconds and _single(seconds, record["device"], result.is_software)
-        result.rows.append(Row(config, record["status"], timing, "", flops, None, _used(backend)))
+        result.rows.append(Row(config, record["status"], timing, "", flops, None, used))
     result.rows.sort(key=lambda row: -(row.timing.median if row.timing else math.inf))
     result.space["kernel"] = [row.config["kernel"] for row in result.rows]
     return result
 
 
-def _matrices(size: int) -> tuple[np.ndarray, np.ndarray]:
+def matrices(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same two random square matrices every time."""
     a, b = np.random.default_rng(0).standard_normal((2, size, size), np.float32)
     return a, b
 
 
-def _row(config: Config, measured: Measurement, want: np.ndarray, depth: int) -> Row:
+def timed_row(
+    config: Config,
+    measured: Measurement,
+    want: np.ndarray,
+    files: Sequence[str],
+    flops: float | None = None,
+) -> Row:
+    """A sweep's row for a kernel from these `files`. A wrong result gets no time."""
     if ports_benchmark.row("tiled", measured, want)["status"] != "ok":
-        return Row(config, "wrong", message="The product differs from NumPy's.")
+        return Row(config, "wrong", message="The result differs from NumPy's.")
     times = measured.median, measured.low, measured.high
     timing = Timing(*times, "wall", measured.device, measured.is_software, FEWEST_SAMPLES, 1, 0.0)
-    return Row(config, "ok", timing, flops=2.0 * want.size * depth, shaders=_used(measured.backend))
+    return Row(config, "ok", timing, flops=flops, shaders=_used(*files))
 
 
 def _single(seconds: float, name: str, is_software: bool) -> Timing:
@@ -263,5 +261,5 @@ def _single(seconds: float, name: str, is_software: bool) -> Timing:
     return Timing(seconds, seconds, seconds, "wall", name, is_software, 1, 1, 0.0)
 
 
-def _used(backend: str) -> tuple[Shader, ...]:
-    return ((_TILED, digest(shipped(_TILED))),) if backend == "wgpu" else ()
+def _used(*paths: str) -> tuple[Shader, ...]:
+    return tuple((path, digest(shipped(path))) for path in paths)

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-import numpy as np
-
 from gpulab.errors import ArgumentError, ArgumentTypeError, DeviceError, MissingExtraError
+from gpulab.ports import hosts
 from gpulab.ports.backend import Backend
 from gpulab.ports.builtin import BUILTIN
 from gpulab.ports.cuda import open_cuda
@@ -13,9 +12,11 @@ from gpulab.ports.custom import CustomPort
 from gpulab.ports.launch import Launch, whole_numbers
 from gpulab.ports.measure import Measurement, measure
 from gpulab.ports.opencl import open_opencl
-from gpulab.ports.port import Job, Port
+from gpulab.ports.port import Port
 from gpulab.ports.rendering import DIALECTS
-from gpulab.ports.webgpu import WebGPU, wgsl_source
+from gpulab.ports.translated import KernelCall, translation_of
+from gpulab.ports.webgpu import WebGPU, tiled_source
+from gpulab.runtime.kernel import Kernel
 
 OPENERS: dict[str, Callable[[], Backend]] = {
     "wgpu": WebGPU,
@@ -45,17 +46,24 @@ def kernels() -> list[str]:
     return list(_ports)
 
 
-def source(name: str, dialect: str, /, **options: Any) -> str:
-    """The text of a kernel in "cuda", "opencl" or "metal", or of matmul in "wgsl".
+def source(name: Kernel | str, dialect: str, /, **options: Any) -> str:
+    """A `gl.Kernel`, or the kernel of that name, in "cuda", "opencl" or "metal". It needs no extra.
 
-    It needs no extra and no device.
+    A Kernel's `options` are those of its `with_config`.
     """
-    port = _find(name)
     dialect = "wgsl" if dialect == "wgpu" else dialect  # Accept the backend's name too.
     _require_among("dialect", dialect, [*DIALECTS, "wgsl"])
+    if isinstance(name, Kernel):
+        if name._source.is_hidden:
+            return name._source.shown_text.strip() + "\n"
+        kernel = name.with_config(**options) if options else name
+        return kernel.source if dialect == "wgsl" else translation_of(kernel, dialect).source.text
+    port = _find(name)
     options = port.options(options)
     port.check_target(dialect, options)
-    return wgsl_source(name, options) if dialect == "wgsl" else port.program(dialect, options).text
+    if dialect == "wgsl" and name == "matmul":
+        return tiled_source(options)
+    return port.program(dialect, options).text
 
 
 def launch_config(name: str, /, *shapes: Any, **options: Any) -> Launch:
@@ -73,16 +81,40 @@ def launch_config(name: str, /, *shapes: Any, **options: Any) -> Launch:
     return launch
 
 
-def run(name: str, /, *inputs: Any, backend: str = "wgpu", **options: Any) -> np.ndarray:
-    """Runs a kernel on NumPy arrays, and returns its float32 result as a new one."""
-    job = _job(name, inputs, backend, options)
+def run(name: Kernel | str, /, *inputs: Any, backend: str = "wgpu", **options: Any) -> Any:
+    """Runs a kernel on NumPy arrays, which it leaves as they were, and returns new ones.
+
+    A `gl.Kernel` is called as it would be on tensors. A kernel with a name gives one float32 array.
+    """
+    _require_backend(name, backend)
+    if isinstance(name, Kernel):
+        return KernelCall.of(name, inputs, options).run(OPENERS[backend]())
+    job = _find(name).job(backend, inputs, options)
     return OPENERS[backend]().run(job)
 
 
-def bench(name: str, /, *inputs: Any, backend: str = "wgpu", **options: Any) -> Measurement:
+def bench(
+    name: Kernel | str, /, *inputs: Any, backend: str = "wgpu", **options: Any
+) -> Measurement:
     """Runs a kernel as `run` does, and times the upload, the kernel and the download apart."""
-    job = _job(name, inputs, backend, options)
+    _require_backend(name, backend)
+    if isinstance(name, Kernel):
+        return KernelCall.of(name, inputs, options).measure(OPENERS[backend]())
+    job = _find(name).job(backend, inputs, options)
     return measure(OPENERS[backend](), job)
+
+
+def standalone(kernel: Kernel, /, *inputs: Any, **named: Any) -> str:
+    """The text of a .cu file for nvcc, whose `main` makes this call and prints the outputs."""
+    _require_shown("standalone", kernel)
+    return hosts.program(KernelCall.of(kernel, inputs, named).launched())
+
+
+def pytorch(kernel: Kernel, /) -> str:
+    """The text of a Python module, whose one function launches `kernel` on PyTorch's tensors."""
+    _require_shown("pytorch", kernel)
+    outputs = {buffer.name for buffer in kernel.compile().interface.buffers if buffer.writable}
+    return hosts.pytorch_function(translation_of(kernel, "cuda"), outputs)
 
 
 def register(
@@ -106,19 +138,29 @@ def register(
 
 
 def _find(name: str) -> Port:
+    if isinstance(name, str) and "@compute" in name:
+        raise ArgumentTypeError("This is WGSL text. Make a kernel of it with gl.Kernel(text).")
     _require_among("kernel", name, _ports)
     return _ports[name]
 
 
-def _job(name: str, inputs: tuple[Any, ...], backend: str, options: dict[str, Any]) -> Job:
-    port = _find(name)
+def _require_shown(function: str, kernel: Kernel) -> None:
+    if not isinstance(kernel, Kernel):
+        raise ArgumentTypeError(f"{function} takes a gl.Kernel, not {type(kernel).__name__}.")
+    if kernel._source.is_hidden:
+        raise ArgumentError(
+            f"The course's solution stands in for your {kernel.name}, so it is not written out. "
+            "Solve the exercise first."
+        )
+
+
+def _require_backend(name: Kernel | str, backend: str) -> None:
     if backend == "metal":
         raise ArgumentError(
-            f"{name}: Metal is given as source only, by ports.source({name!r}, 'metal'). "
+            f"{name}: Metal is given as source only, by ports.source(kernel, 'metal'). "
             "On a Mac, backend='wgpu' runs through Metal."
         )
     _require_among("backend", backend, OPENERS)
-    return port.job(backend, inputs, options)
 
 
 def _require_among(kind: str, name: Any, known: Collection[str]) -> None:

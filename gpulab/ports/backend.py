@@ -12,7 +12,7 @@ import numpy as np
 from gpulab.errors import DeviceError, LimitError
 from gpulab.ports.launch import Launch
 from gpulab.ports.port import Job
-from gpulab.ports.rendering import KernelSource, render
+from gpulab.ports.rendering import KernelSource, translated
 from gpulab.ports.signature import Signature
 from gpulab.runtime.array import Shape
 from gpulab.wgsl.template import shipped
@@ -36,8 +36,8 @@ class Backend(ABC):
         """A function that queues the job on these buffers, and returns the output's buffer."""
 
     @abstractmethod
-    def download(self, buffer: Any, shape: Shape) -> np.ndarray:
-        """Waits for the queue, and copies a float32 buffer into a new array."""
+    def download(self, buffer: Any, shape: Shape, dtype: Any = np.float32) -> np.ndarray:
+        """Waits for the queue, and copies a buffer into a new array."""
 
     @abstractmethod
     def wait(self) -> None:
@@ -65,6 +65,7 @@ class NativeBackend(Backend):
     def __init__(self) -> None:
         # The cache's key is the source's text, so an edited kernel never gets a stale binary.
         self.compiled = functools.lru_cache(COMPILED_KERNELS_KEPT)(self._compile_with_signature)
+        self.compiled_entry = functools.lru_cache(COMPILED_KERNELS_KEPT)(self.compile)
 
     @abstractmethod
     def compile(self, program: KernelSource, entry_point: str) -> Any:
@@ -91,7 +92,7 @@ class NativeBackend(Backend):
 
     def probe(self) -> None:
         """Compiles and runs a tiny kernel, since a device can be listed and still not work."""
-        program = render("the probe kernel", shipped("ports/probe.c.jinja"), self.name, {})
+        program = translated("the probe kernel", shipped("ports/probe.wgsl"), self.name, {})
         with self.own_errors(program.name):
             tens = self.upload(np.array([10, 20], np.float32))
             step = self._bind(program, Launch(block=2, grid=1), [tens], (2,), {})
@@ -119,7 +120,7 @@ class NativeBackend(Backend):
         output_shape: Shape,
         scalars: dict[str, Any],
     ) -> Callable[[], Any]:
-        self._check_limits(program.name, launch)
+        self.check_limits(program.name, launch)
         kernel, signature = self.compiled(program)
         # The output starts as zeros. Reused memory might still hold an earlier, right result.
         output = self.zeros(output_shape)
@@ -135,7 +136,8 @@ class NativeBackend(Backend):
 
         return step
 
-    def _check_limits(self, name: str, launch: Launch) -> None:
+    def check_limits(self, name: str, launch: Launch) -> None:
+        """Raises if the device cannot take a launch of this shape."""
         needs = [
             ("threads in a block", math.prod(launch.block), self.max_threads),
             ("bytes of shared memory", launch.shared_bytes, self.max_shared_bytes),

@@ -1,4 +1,4 @@
-"""The kernels that gpulab ships in every dialect: matmul, conv2d and the elementwise ops."""
+"""The kernels that have names: matmul, conv2d and the elementwise ops, from shaders/ports/."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from gpulab.errors import ArgumentError, ArgumentTypeError, LimitError
 from gpulab.ops.checks import broadcast_shapes
 from gpulab.ports.launch import Launch, whole_number, whole_numbers
 from gpulab.ports.port import Options, Port
-from gpulab.ports.rendering import KernelSource, render
+from gpulab.ports.rendering import KernelSource, render, translated
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Shape
 from gpulab.wgsl.template import shipped
@@ -26,18 +26,18 @@ WMMA = {"tile": 128, "depth": 32, "pad": 8, "threads": 256, "fragment": 16}
 UNARY = {
     "exp": "exp(x)",
     "log": "log(x)",
-    "sigmoid": "1.0f / (1.0f + exp(-x))",
+    "sigmoid": "1.0 / (1.0 + exp(-x))",
     "tanh": "tanh(x)",
-    "relu": "x < 0.0f ? 0.0f : x",
+    "relu": "select(x, 0.0, x < 0.0)",
 }
 BINARY = {
     "add": "x + y",
     "sub": "x - y",
     "mul": "x * y",
     "div": "x / y",
-    # C's fmax and fmin drop a NaN, where NumPy keeps it.
-    "maximum": "(x > y || isnan(x)) ? x : y",
-    "minimum": "(x < y || isnan(x)) ? x : y",
+    # `max` and `min` drop a NaN, where NumPy keeps it. Only a NaN differs from itself.
+    "maximum": "select(y, x, x > y || x != x)",
+    "minimum": "select(y, x, x < y || x != x)",
     "pow": "pow(x, y)",
 }
 
@@ -71,8 +71,10 @@ class Matmul(Port):
             )
 
     def program(self, dialect: str, options: Options) -> KernelSource:
-        file_name = "matmul_wmma.cu.jinja" if options["tensor_cores"] else "matmul.c.jinja"
-        return render(self.name, shipped(f"ports/{file_name}"), dialect, {**options, "wmma": WMMA})
+        if not options["tensor_cores"]:
+            return translated(self.name, shipped("ports/matmul.wgsl"), dialect, options)
+        by_hand = shipped("ports/matmul_wmma.cu.jinja")
+        return render(self.name, by_hand, dialect, {**options, "wmma": WMMA})
 
     def launch(self, shapes: Sequence[Shape], options: Options) -> Launch:
         self.expect_inputs(shapes, "a", "b")
@@ -143,7 +145,7 @@ class Conv2d(Port):
         return options
 
     def program(self, dialect: str, options: Options) -> KernelSource:
-        return render(self.name, shipped("ports/conv2d.c.jinja"), dialect, options)
+        return translated(self.name, shipped("ports/conv2d.wgsl"), dialect, options)
 
     def launch(self, shapes: Sequence[Shape], options: Options) -> Launch:
         self.expect_inputs(shapes, "images", "weight", *(["bias"] if options["bias"] else []))
@@ -201,7 +203,7 @@ class Elementwise(Port):
             "binary": self.name in BINARY,
             "expression": (UNARY | BINARY)[self.name],
         }
-        return render(self.name, shipped("ports/elementwise.c.jinja"), dialect, options | op)
+        return translated(self.name, shipped("ports/elementwise.wgsl"), dialect, options | op)
 
     def launch(self, shapes: Sequence[Shape], options: Options) -> Launch:
         self.expect_inputs(shapes, *(["x", "y"] if self.name in BINARY else ["x"]))

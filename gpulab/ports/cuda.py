@@ -44,7 +44,7 @@ class Cuda(NativeBackend):
     def zeros(self, shape: Shape) -> Any:
         return self.cupy.zeros(shape, np.float32)
 
-    def download(self, buffer: Any, shape: Shape) -> np.ndarray:
+    def download(self, buffer: Any, shape: Shape, dtype: Any = np.float32) -> np.ndarray:
         return buffer.get()
 
     def wait(self) -> None:

@@ -1,7 +1,9 @@
 """Times a kernel apart from its transfers."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +29,7 @@ class Measurement:
         high: the upper quartile of the same.
         upload: copying all the inputs to the device.
         download: copying the output back.
-        result: the output, to check before the times are believed.
+        result: what `run` would return, to check before the times are believed.
     """
 
     backend: str
@@ -38,7 +40,7 @@ class Measurement:
     high: float
     upload: float
     download: float
-    result: np.ndarray = field(repr=False, compare=False)
+    result: Any = field(repr=False, compare=False)
 
 
 def measure(backend: Backend, job: Job) -> Measurement:
@@ -52,15 +54,27 @@ def measure_step(
     backend: Backend, step: Callable[[], object], inputs: list[np.ndarray], shape: Shape
 ) -> Measurement:
     """Times `step`, which queues work on copies of `inputs` and returns a buffer of `shape`."""
-    output = step()
-    result = backend.download(output, shape)
+    latest: deque[object] = deque(maxlen=1)
+    return measure_stages(
+        backend, lambda: latest.append(step()), inputs, lambda: backend.download(latest[0], shape)
+    )
+
+
+def measure_stages(
+    backend: Backend,
+    step: Callable[[], object],
+    inputs: list[np.ndarray],
+    download: Callable[[], Any],
+) -> Measurement:
+    """Times `step`, the upload of `inputs`, and `download`, which fetches the step's result."""
 
     def typical(transfer: Callable[[], object]) -> float:
         return float(np.median(laps(transfer, backend.wait, calls=1, count=FEWEST_SAMPLES)))
 
+    step()
+    result = download()
     times = samples(step, backend.wait, _SAMPLE_SECONDS, _SAMPLES)
     low, median, high = np.percentile(times, [25, 50, 75]).tolist()
     upload = typical(lambda: [backend.upload(array) for array in inputs])
-    download = typical(lambda: backend.download(output, shape))
     where = backend.name, backend.device, backend.is_software
-    return Measurement(*where, median, low, high, upload, download, result)
+    return Measurement(*where, median, low, high, upload, typical(download), result)

@@ -45,8 +45,8 @@ class OpenCL(NativeBackend):
     def zeros(self, shape: Shape) -> Any:
         return self.upload(np.zeros(shape, np.float32))
 
-    def download(self, buffer: Any, shape: Shape) -> np.ndarray:
-        array = np.empty(shape, np.float32)
+    def download(self, buffer: Any, shape: Shape, dtype: Any = np.float32) -> np.ndarray:
+        array = np.empty(shape, dtype)
         if array.size:
             self._cl.enqueue_copy(self._queue, array, buffer)
         return array

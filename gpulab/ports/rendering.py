@@ -7,10 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpulab.errors import ShaderError
+from gpulab.ports.translator import translate
 from gpulab.wgsl import template
 from gpulab.wgsl.template import Source
 
-DIALECTS: dict[str, dict[str, Any]] = tomllib.loads(template.shipped("ports/dialects.toml"))
+# The words that a registered template can use, by dialect.
+DIALECTS: dict[str, dict[str, Any]] = {
+    dialect: {word: spelling for word, spelling in table.items() if word != "translation"}
+    for dialect, table in tomllib.loads(template.shipped("ports/dialects.toml")).items()
+}
 
 # In a WGSL template, # starts a statement. In C it belongs to the preprocessor, so these templates
 # write {% if %}, and # passes through the renderer as a character that Unicode leaves unused.
@@ -39,9 +44,16 @@ class KernelSource:
                 origin = self.source.origin(int(place[1] or place[2]))
                 complaint = entry.replace(place[0], "").partition("error:")[2].strip()
                 error = template.error_at(origin, f"{self.name} does not compile: {complaint}")
-                error.add_note(f"\nThe compiler's log, which counts lines after rendering:\n{log}")
+                if not self.source.is_hidden:
+                    error.add_note(f"\nThe compiler's log, with its own line numbers:\n{log}")
                 return error
         return ShaderError(f"{self.name} does not compile:\n{log}")
+
+
+def translated(name: str, wgsl: str, dialect: str, values: Mapping[str, Any]) -> KernelSource:
+    """Fills a WGSL template with `values`, and translates it. That takes no device."""
+    source = template.render(wgsl, values)
+    return KernelSource(name, source if dialect == "wgsl" else translate(source, dialect).source)
 
 
 def render(name: str, text: str, dialect: str, values: Mapping[str, Any]) -> KernelSource:

@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from gpulab.core import functions
 from gpulab.core.creation import tensor
 from gpulab.core.tensor import Tensor
-from gpulab.errors import ArgumentError
 from gpulab.ports.backend import Backend
 from gpulab.ports.port import Job, Options
 from gpulab.runtime.array import Shape
@@ -40,20 +40,15 @@ class WebGPU(Backend):
             keywords = _only(["workgroup_size"], job.options)
         return functools.partial(getattr(functions, name), *inputs, **keywords)
 
-    def download(self, buffer: Tensor, shape: Shape) -> np.ndarray:
+    def download(self, buffer: Tensor, shape: Shape, dtype: Any = np.float32) -> np.ndarray:
         return buffer.numpy()
 
     def wait(self) -> None:
         sync()
 
 
-def wgsl_source(name: str, options: Options) -> str:
+def tiled_source(options: Options) -> str:
     """The library's tiled matmul, which is the same algorithm as the native one."""
-    if name != "matmul":
-        raise ArgumentError(
-            f"Only matmul is given in WGSL, since the library writes its {name} kernel anew for "
-            "the shapes of each call. Its templates are in shaders/."
-        )
     return builtin("matmul/3_tiled", scalar="f32", **_only(_TILED_OPTIONS, options)).source
 
 

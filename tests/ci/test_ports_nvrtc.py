@@ -3,37 +3,16 @@
 Needs cuda-bindings 13, nvidia-cuda-nvrtc, nvidia-cuda-runtime and nvidia-cuda-crt.
 """
 
-import importlib.metadata
 import re
 
 import pytest
-from cuda.bindings import nvrtc
+from nvrtc_kit import compile_cuda
 from ports_cases import BINARY, ELEMENTWISE, TRANSPOSES
 
 from gpulab import ports
-from gpulab.ports.cuda import include_options
+from gpulab.ports.builtin import WMMA
 from gpulab.ports.rendering import render
-from gpulab.ports.signature import Signature
 from gpulab.wgsl.template import shipped
-
-RUNTIME_HEADERS = next(
-    file.locate().parent
-    for file in importlib.metadata.files("nvidia-cuda-runtime")
-    if file.name == "cuda_fp16.h"
-)
-
-
-def compile_cuda(text, architecture="sm_90"):
-    """Whether the kernel that gpulab finds in `text` compiled to machine code, and the log."""
-    entry_point = Signature(render("kernel", text, "cuda", {})).entry_point
-    options = [*include_options(), f"-I{RUNTIME_HEADERS}", f"-arch={architecture}", "-Xptxas=-v"]
-    _, program = nvrtc.nvrtcCreateProgram(text.encode(), b"kernel.cu", 0, [], [])
-    nvrtc.nvrtcAddNameExpression(program, entry_point.encode())
-    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
-    nvrtc.nvrtcGetProgramLog(program, log)
-    nvrtc.nvrtcDestroyProgram(program)
-    return status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
 
 
 def check(name, *shapes, architecture="sm_90", **options):
@@ -73,14 +52,9 @@ def test_elementwise(op, width):
     check(op, *[9] * (1 + (op in BINARY)), vector_width=width)
 
 
-def test_the_probe():
-    compiled, log = compile_cuda(render("probe", shipped("ports/probe.c.jinja"), "cuda", {}).text)
-    assert compiled, log
-
-
 def test_an_error_is_traced_to_the_templates_line():
-    template = shipped("ports/matmul.c.jinja").replace("= sum;", "= total;")
-    options = {"tile": 8, "padding": 0, "transpose_a": True, "transpose_b": False}
+    template = shipped("ports/matmul_wmma.cu.jinja").replace("= staging[warp][i];", "= total;")
+    options = {"transpose_a": True, "transpose_b": False, "wmma": WMMA}
     program = render("matmul", template, "cuda", options)
     compiled, log = compile_cuda(program.text)
     assert not compiled

@@ -50,10 +50,10 @@ def test_elementwise(op, width):
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("a[i] + nothing", "undeclared identifier"), ("a[i]", "probe kernel gave")],
+    [("a[i] + nothing", "not declared"), ("a[i]", "probe kernel gave")],
 )
 def test_a_device_that_fails_the_probe_is_not_offered(monkeypatch, fault, message):
-    faulty = backend.shipped("ports/probe.c.jinja").replace("a[i] + i", fault)
+    faulty = backend.shipped("ports/probe.wgsl").replace("a[i] + f32(i)", fault)
     monkeypatch.setattr(backend, "shipped", lambda name: faulty)
     with pytest.raises(DeviceError, match=message):
         opencl.open_opencl.__wrapped__()

@@ -26,7 +26,7 @@ def test_the_catalog_is_whole():
     names = [exercise.name for exercise in EXERCISES]
     assert len(set(names)) == len(names) >= 40
     assert sorted(names) == sorted(file.stem for file in SHADERS.glob("exercises/[01]*/*.wgsl"))
-    assert sorted({int(exercise.lesson[:2]) for exercise in EXERCISES}) == list(range(15))
+    assert sorted({int(exercise.lesson[:2]) for exercise in EXERCISES}) == list(range(16))
     assert sum(exercise.repair for exercise in EXERCISES) >= 6
     manual = (Path(__file__).parents[2] / "docs" / "exercises.md").read_text(encoding="utf-8")
     assert [name for name in names if name not in manual] == []

@@ -20,6 +20,7 @@ from ports_cases import (
     matmul_case,
 )
 
+import gpulab as gl
 from gpulab import ports
 from gpulab.benchmarks import ports as benchmark
 from gpulab.errors import (
@@ -114,8 +115,12 @@ def test_every_kernel_renders_to_plain_text(dialect):
 def test_the_wgsl_is_the_librarys_tiled_matmul():
     assert "TILE = 24u" in ports.source("matmul", "wgsl", tile=24)
     assert ports.source("matmul", "wgpu") == ports.source("matmul", "wgsl")
-    with pytest.raises(ArgumentError, match="Only matmul"):
-        ports.source("exp", "wgsl")
+
+
+@pytest.mark.parametrize("name", ["exp", "conv2d"])
+def test_a_named_kernel_is_the_translation_of_its_wgsl(name):
+    kernel = gl.Kernel(ports.source(name, "wgsl", workgroup_size=96))
+    assert ports.source(kernel, "cuda") == ports.source(name, "cuda", workgroup_size=96)
 
 
 def test_launch_config():

@@ -294,6 +294,15 @@ WRONG = {
         ("values", "i % p.cols", "i / p.cols"),
         ("values", "z * z * z", "pow(z, 3.0)"),
     ],
+    "port_from_cuda": [
+        ("values", "select(p.leak * sum, sum,", "select(sum, p.leak * sum,"),
+        (BOUNDS, "if (j >= 0) { sum += x[row * p.cols + u32(j)]; }", "sum += select(0.0, x[row * p.cols + u32(j)], j >= 0);"),
+        ("values", "j = i32(col) - 2; j <= i32(col)", "j = col - 2; j <= col"),
+    ],
+    "fault_in_cuda": [
+        ("race", "workgroupBarrier();", "if (gap == WG / 2u) { workgroupBarrier(); }"),
+        (DIVERGENCE, "workgroupBarrier();", "if (t < 32u) { workgroupBarrier(); }"),
+    ],
     "split_heads": [
         ("values", "head * p.tokens + token", "token * p.heads + head"),
         ("values", "+ head * p.width", "+ 3u * head * p.width", "source + third", "source + p.width", "2u * third]", "2u * p.width]"),

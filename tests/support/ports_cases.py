@@ -78,3 +78,40 @@ def check_elementwise(backend, op, size, **options):
     with np.errstate(all="ignore"):
         want = ELEMENTWISE[op](*[each.astype(np.float64) for each in inputs]).astype(np.float32)
     assert_close(ports.run(op, *inputs, backend=backend, **options), want, rtol=1e-4, atol=1e-6)
+
+
+# Three outputs of three types, a struct whose vec3 shares 16 bytes, and a padded uniform.
+PARTICLES = """enable f16;
+// Moves each particle, and counts those that end above the ground.
+
+struct Particle { position: vec3f, mass: f32 }
+struct Params { time: f32, wind: vec3f }
+@group(0) @binding(0) var<storage, read_write> particles: array<Particle>;
+@group(0) @binding(1) var<storage, read_write> heights: array<f16>;
+@group(0) @binding(2) var<storage, read_write> above: atomic<i32>;
+@group(0) @binding(3) var<uniform> p: Params;
+
+@compute @workgroup_size(16)
+fn advance(@builtin(global_invocation_id) id: vec3u) {
+    if (id.x >= arrayLength(&particles)) { return; }  // The guard.
+    /* Light ones
+       drift further. */
+    particles[id.x].position += p.wind * p.time / particles[id.x].mass;
+    let height = particles[id.x].position.z;
+    heights[id.x] = f16(height);
+    if (height > 0.0) { atomicAdd(&above, 1); }
+}
+"""
+
+
+def particles():
+    """The arrays and the uniform's fields for PARTICLES."""
+    state = np.random.default_rng(0).uniform(1, 2, (37, 4)).astype(np.float32)
+    arrays = state, np.zeros(37, np.float16), np.zeros(1, np.int32)
+    return arrays, {"time": 0.5, "wind": (1.0, 2.0, -4.0)}
+
+
+def moved_particles(state, heights, above, time, wind):
+    moved = state.copy()
+    moved[:, :3] += np.array(wind) * time / state[:, 3:]
+    return moved, moved[:, 2].astype(np.float16), above + (moved[:, 2] > 0).sum(dtype=np.int32)

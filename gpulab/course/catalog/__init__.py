@@ -5,10 +5,11 @@ workgroup size, differ along each axis, and span several workgroups. The last of
 budget. `more_sizes` adds 1, 2 and 3, a size that follows the seed, and one too large to keep whole.
 """
 
-from gpulab.course.catalog import basics, memory, products, transformer
+from gpulab.course.catalog import basics, dialects, memory, products, transformer
 from gpulab.course.exercise import Exercise
 
 
 def built_in() -> list[Exercise]:
     """All of them, in the course's order."""
-    return [*basics.EXERCISES, *memory.EXERCISES, *products.EXERCISES, *transformer.EXERCISES]
+    parts = basics, memory, products, transformer, dialects
+    return [exercise for part in parts for exercise in part.EXERCISES]

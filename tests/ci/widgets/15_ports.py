@@ -2,8 +2,6 @@
 import re
 from html import unescape
 
-from gpulab.lessons.ports import stages as stages_of
-
 SPELLINGS = {
     "wgsl": ("const TILE = {}u", "var<workgroup>", "workgroupBarrier"),
     "cuda": ("#define TILE {}", "__shared__", "__syncthreads"),
@@ -19,12 +17,9 @@ for tile in timings.space["tile"]:
         shown = unescape(re.sub(r"<[^>]*>", "", compare.html))
         assert shown.count(size.format(tile)) == 2
         assert f"{1024 // tile} × {1024 // tile} workgroups" in shown
+        assert shown.count(memory) == shown.count(barrier) == 4
         assert f"{2 * 4 * tile**2:,} bytes" in shown
 
-        stages = stages_of(dialect, tile)
-        assert all(stages.values())
-        assert stages["Workgroup memory"].count(memory) == 2
-        assert stages["Fetch"].count(barrier) == stages["Multiply"].count(barrier) == 1
     plots.update(re.findall(r'<img alt="(?:timing|recorded)"[^>]*>', compare.html))
 
 # The ring moves on both plots, except to a tile that this device does not allow.
@@ -35,6 +30,12 @@ compare.controls["left"].value, compare.controls["right"].value = "cuda", "openc
 marked = [line for line in compare.html.split("<pre") if "rgba(230,159,0" in line]
 assert sum("barrier" in line or "__syncthreads" in line for line in marked) == 4
 assert not any("sum" in line for line in marked)
+
+assert not softmax_rows.is_solution
+across = Across(softmax_rows)
+for dialect, (_, memory, _) in SPELLINGS.items():
+    across.controls["right"].value = dialect
+    assert memory in unescape(re.sub(r"<[^>]*>", "", across.html))
 
 # What the prose says of the recordings.
 speed = {row.config["kernel"]: 1 / row.timing.median for row in gl.load_sweep("tensor_cores").rows}
