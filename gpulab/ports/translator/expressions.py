@@ -137,7 +137,7 @@ class ExpressionWriter:
         return any(map(self.usage.has_effects, later)) and not self.usage.is_stable(node)
 
     def _type(self, node: s.Node) -> Any:
-        type = self.tree.types.get(node)
+        type: Any = self.tree.types.get(node)
         return type and concrete(type.target if getattr(type, "is_reference", False) else type)
 
     def _constant(self, node: s.Node, wanted: Any) -> Code:
@@ -154,7 +154,7 @@ class ExpressionWriter:
             return self.folded(node, wanted)
         code = places.load(self.unit, self.place(node))
         if is_integer:
-            code = replace(code, bounds=(int(np.ravel(value)[0]),) * 2)  # type: ignore[arg-type]
+            code = replace(code, bounds=(int(np.ravel(value)[0]),) * 2)
         if own == wanted:
             return code
         uncast = replace(code, is_grouped=node.in_parentheses) if wanted.size == 4 else None

@@ -172,7 +172,8 @@ class Filling:
         """The `i` and `j` of `tile[i][j]`, if that is one whole cell of the variable."""
         indices: list[s.Node] = []
         while isinstance(node, s.Index):
-            node, indices = node.base, [node.index, *indices]
+            indices.insert(0, node.index)
+            node = node.base
         return indices if self._is_variable(node) and len(indices) == len(self._shape) else None
 
     def _target(self, node: s.Node) -> s.Node | None:

@@ -24,7 +24,9 @@ class Usage:
         for root in [*bindings, entry]:
             self._visit(root)
         # Again in the order of the source, which C can keep unless a use comes first.
-        reached, self.declared = sorted(self.declared, key=lambda n: (n is entry, n.line)), {}
+        reached = list(self.declared)
+        reached.sort(key=lambda node: (node is entry, node.line))
+        self.declared = {}
         for declared in reached:
             self._visit(declared)
         self.nodes = [node for declared in self.declared for node in s.walk(declared)]
