@@ -51,7 +51,7 @@ def imported_by_examples():
     texts = [page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md")]
     texts += ["\n".join(code_cells(lesson)) for lesson in (ROOT / "notebooks").glob("*.ipynb")]
     for text in texts:
-        for statement in re.findall(r"(?m)^from gpulab\..*", text):
+        for statement in re.findall(r"(?m)^from gpulab\.\S+ import (?:\([^)]*\)|.*)", text):
             (node,) = ast.parse(statement).body
             for alias in node.names:
                 try:
