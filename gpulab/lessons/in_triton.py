@@ -42,7 +42,7 @@ def triton(quick: bool) -> Sweep:
         raise MissingExtraError("This sweep needs PyTorch and Triton.") from error
     a, b = matrices(side)
     wanted = {"softmax": np.exp(a) / np.exp(a).sum(axis=1, keepdims=True), "matmul": a @ b}
-    theirs = {"softmax": partial(torch.softmax, dim=1), "matmul": torch.matmul}
+    theirs: dict[str, Any] = {"softmax": partial(torch.softmax, dim=1), "matmul": torch.matmul}
     space = {"op": list(_OPS), "written in": ["WGSL", "Triton", "PyTorch"]}
     result = Sweep(space, [], f"{side}×{side}, float32")
     for op, inputs in (("softmax", [a]), ("matmul", [a, b])):

@@ -65,11 +65,15 @@ class NativeBackend(Backend):
     def __init__(self) -> None:
         # The cache's key is the source's text, so an edited kernel never gets a stale binary.
         self.compiled = functools.lru_cache(COMPILED_KERNELS_KEPT)(self._compile_with_signature)
-        self.compiled_entry = functools.lru_cache(COMPILED_KERNELS_KEPT)(self.compile)
+        self.compiled_entry = functools.lru_cache(COMPILED_KERNELS_KEPT)(self.compile_translation)
 
     @abstractmethod
     def compile(self, program: KernelSource, entry_point: str) -> Any:
         """The API's kernel object. Raises ShaderError if the source does not compile."""
+
+    def compile_translation(self, program: KernelSource, entry_point: str) -> Any:
+        """As `compile`, for the translation of any `Kernel`."""
+        return self.compile(program, entry_point)
 
     @abstractmethod
     def zeros(self, shape: Shape) -> Any:

@@ -54,12 +54,18 @@ class OpenCL(NativeBackend):
     def wait(self) -> None:
         self._queue.finish()
 
-    def compile(self, program: KernelSource, entry_point: str) -> Any:
+    def compile(self, program: KernelSource, entry_point: str, options: str = "") -> Any:
         try:
-            built = self._cl.Program(self._context, program.text).build()
+            built = self._cl.Program(self._context, program.text).build(options)
         except self._cl.Error as error:
             raise program.compile_error(str(error)) from None
         return self._cl.Kernel(built, entry_point)
+
+    def compile_translation(self, program: KernelSource, entry_point: str) -> Any:
+        # With its optimiser on, PoCL 3.1 gets some kernels that have barriers wrong.
+        is_pocl = self._device.platform.name == "Portable Computing Language"
+        is_at_risk = is_pocl and "barrier(" in program.text
+        return self.compile(program, entry_point, "-cl-opt-disable" if is_at_risk else "")
 
     def shared_argument(self, size: int) -> Any:
         return self._cl.LocalMemory(size) if size else None

@@ -81,6 +81,7 @@ def test_a_helper_is_used_only_where_c_could_differ(expression, written):
 
 BARRIER = "workgroupBarrier();"
 FILL = "fn fill(t: u32) -> f32 { s[t] = 1.0; workgroupBarrier(); return s[0]; }"
+PEEK = "fn peek(k: ptr<function, u32>) -> f32 { s[*k] = 1.0; workgroupBarrier(); return s[0]; }"
 
 
 @pytest.mark.parametrize(
@@ -91,6 +92,7 @@ FILL = "fn fill(t: u32) -> f32 { s[t] = 1.0; workgroupBarrier(); return s[0]; }"
         ("if (i < 9u) { s[t] = x[i]; } else { s[t] = 0.0; }", False),
         ("if (t < 8u) { for (var k = t; k < 64u; k += 8u) { s[k] = 1.0; } }", False),
         ("y[i] = fill(t);  workgroupBarrier(); s[t] = 2.0;", False),
+        ("var k = t; y[i] = peek(&k); s[t] = 2.0;", True),
         ("", True),
         ("s[t] += 1.0;", True),
         ("s[t] = s[t] + 1.0;", True),
@@ -109,7 +111,7 @@ FILL = "fn fill(t: u32) -> f32 { s[t] = 1.0; workgroupBarrier(); return s[0]; }"
 )
 def test_workgroup_memory_is_zeroed_unless_it_is_filled_first(stores, needs_zeros):
     text = cuda(
-        f"{stores} {BARRIER} y[i] = s[63u - t];", f"var<workgroup> s: array<f32, 64>; {FILL}"
+        f"{stores} {BARRIER} y[i] = s[63u - t];", f"var<workgroup> s: array<f32, 64>; {FILL} {PEEK}"
     )
     assert ("WGSL zeroes" in text) == needs_zeros
 

@@ -6,6 +6,8 @@ and after, so that another backend can repeat each one.
 
 # ruff: noqa: E501  (The programs are dense on purpose.)
 
+import json
+import re
 import runpy
 from dataclasses import replace
 from functools import partial
@@ -17,7 +19,7 @@ from checker_kit import kernel
 
 import gpulab as gl
 from gpulab import course
-from gpulab.paths import SHADERS
+from gpulab.paths import NOTEBOOKS, SHADERS
 from gpulab.ports.api import OPENERS
 from gpulab.ports.translated import Prepared
 from gpulab.runtime.commands import Dispatch
@@ -72,13 +74,36 @@ NUMBERS = {"steps": 3, "turns": 3, "keep": 0.5, "gain": 1.5, "factor": 0.75, "te
 
 
 def launch_file(path):
+    settings = {name: SETTINGS.get(name, 4) for name in variables(path.read_text("utf-8"))}
+    return launch_anyhow(gl.Kernel.from_file(path, **settings))
+
+
+def cells():
+    """Each `%%wgsl` cell of the lessons, with its settings."""
+    for path in sorted(NOTEBOOKS.glob("*.ipynb")):
+        for cell in json.loads(path.read_text("utf-8"))["cells"]:
+            magic, _, text = "".join(cell["source"]).partition("\n")
+            if magic.startswith("%%wgsl"):
+                _, name, *settings = magic.split()
+                yield f"{path.stem}/{name}", (text, eval(f"dict({', '.join(settings)})"))
+
+
+def launch_cell(text, settings):
+    """Some lessons' kernels race on purpose. Those are mended, or else given a single thread."""
+    launch = gl.Kernel(text, **settings | {"mended": True} if "mended" in settings else settings)
+    for groups in (2, 1):
+        if gl.check(partial(launch_anyhow, launch, groups)).ok:
+            return launch_anyhow(launch, groups)
+    alone = re.sub(r"@workgroup_size\(.*\)", "@workgroup_size(1)", text)
+    return launch_anyhow(gl.Kernel(alone, **settings), groups=1)
+
+
+def launch_anyhow(launch, groups=2):
     """On buffers that are roomier than any of these sizes needs."""
-    settings = {name: SETTINGS[name] for name in variables(path.read_text("utf-8"))}
-    launch = gl.Kernel.from_file(path, **settings)
     interface, rng = launch.compile().interface, np.random.default_rng(0)
     arrays = [rng.uniform(0, 2, 2**14).astype(buffer.dtypes[0]) for buffer in interface.buffers]
     fields = {name: (SIZES | NUMBERS).get(name, 5) for name in interface.field_names}
-    grid = (2, 2) if interface.workgroup_size[1] > 1 else 2
+    grid = (groups, groups) if interface.workgroup_size[1] > 1 else groups
     return launch(*map(gl.tensor, arrays), **fields, workgroups=grid)
 
 
@@ -188,6 +213,7 @@ FILES = {
     for folder in ("lessons", "roofline")
     for path in sorted((SHADERS / folder).glob("*.wgsl"))
 }
+CELLS = {name: partial(launch_cell, *cell) for name, cell in cells()}
 LIBRARY = {name: checker_cases.CASES[name] for name in checker_cases.runnable()}
 # These are compared with the simulator, since adapters stray from WGSL in such corners.
 LANGUAGE = {
@@ -254,4 +280,4 @@ LANGUAGE = {
     ),
     **{f"generated {seed}": generated(seed) for seed in range(12)},
 }
-SHIPPED = SOLUTIONS | FILES | LIBRARY
+SHIPPED = SOLUTIONS | FILES | CELLS | LIBRARY

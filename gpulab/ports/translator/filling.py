@@ -36,7 +36,8 @@ class _ThreadValues(Constants):
     def _apply(self, node: s.Node, part: Callable[[s.Node], Value]) -> Value:
         is_variable = isinstance(node, s.Declaration) and node.keyword in ("", "var")
         is_call = isinstance(node, s.Call) and not self._usage.builtin(node)
-        if is_variable or is_call or self._usage.has_effects(node):
+        is_pointer = isinstance(node, s.Unary) and node.operator in "&*"
+        if is_variable or is_call or is_pointer or self._usage.has_effects(node):
             raise _Unknown
         return super()._apply(node, part)
 

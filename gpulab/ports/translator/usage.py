@@ -21,7 +21,8 @@ class Usage:
     def __init__(self, tree: TypedTree, entry: s.Function, bindings: list[s.Declaration]) -> None:
         self.tree, self.names, self.entry = tree, tree.names, entry
         self.declared: dict[s.Declared, None] = {}  # Each comes after all that it uses.
-        for root in [*bindings, entry]:
+        roots: list[s.Declared] = [*bindings, entry]
+        for root in roots:
             self._visit(root)
         # Again in the order of the source, which C can keep unless a use comes first.
         reached = list(self.declared)
@@ -74,11 +75,11 @@ class Usage:
             )
         return self._effects[node]
 
-    def waits(self, root: s.Node, at: frozenset[str] = frozenset(WAITING_FUNCTIONS)) -> bool:
+    def waits(self, root: s.Node) -> bool:
         """Whether there is a barrier in it, or in a function that it calls."""
         return any(
-            self.builtin(node) in at
-            or bool((callee := self.callee(node)) and self.waits(callee.body, at))
+            self.builtin(node) in WAITING_FUNCTIONS
+            or bool((callee := self.callee(node)) and self.waits(callee.body))
             for node in s.walk(root)
         )
 
