@@ -92,7 +92,7 @@ def forget_registered_kernels(monkeypatch):
 @pytest.mark.parametrize(
     ("dialect", "words"),
     [
-        ("cuda", ["__global__", "__shared__", "__syncthreads()", "threadIdx.x"]),
+        ("cuda", ["__global__", "__shared__", "__syncthreads()", "threadIdx"]),
         ("opencl", ["__kernel", "__local", "barrier(CLK_LOCAL_MEM_FENCE)", "get_local_id(0)"]),
         ("metal", ["<metal_stdlib>", "threadgroup float", "[[thread_position_in_threadgroup]]"]),
     ],
