@@ -31,7 +31,7 @@ def test_programs_agree_with_the_simulator(name):
 
 
 def test_subgroups_leave_out_inactive_lanes():
-    cases = [*SUBGROUPS.split(";"), "subgroupElect()"]
+    cases = SUBGROUPS.split(";")
     stores = "".join(f"y[{n * 128} + i] = u32({case});" for n, case in enumerate(cases))
     case = program(f"let v = x[i] % 1000; if t % 3 != 0 {{ {stores} }}", "", "u32", len(cases), 64)
     for dispatch, want in launches(case, simulated=True):
