@@ -56,10 +56,10 @@ class AnswerTimer(Still, ipywidgets.VBox):
     def _start(self) -> None:
         self.link.forget()
         self.rows, self._sizes = {}, ""
-        with_speed(self.link, self._send, partial(self._done, _YOURS))
+        with_speed(self.link, self._submit, partial(self._done, _YOURS))
         self._draw()
 
-    def _send(self, speed: float) -> None:
+    def _submit(self, speed: float) -> None:
         assert self.link.gpu
         name = _YOURS
         try:

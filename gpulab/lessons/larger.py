@@ -1,7 +1,7 @@
 """The lessons' explorers at sizes that suit the GPU behind the page, for `explore`'s `larger`.
 
 Each function takes the lesson's own way to launch its kernel, so a reader's edits are timed too.
-The inputs are noise, which the page makes for itself, and the references are NumPy's.
+The inputs are noise, which the page makes for itself, and most references are NumPy's.
 """
 
 from collections.abc import Callable, Sequence
@@ -121,7 +121,7 @@ def total(run: Launch) -> Larger:
     return _sized(make, [250_003, 16_000_001], 0.0003)
 
 
-def product(multiply: Launch, h100_seconds: float) -> Larger:
+def product(multiply: Launch, h100_seconds: float = 0.11) -> Larger:
     """Lessons 7 and 8, with `multiply(a, b, ...)`, whose slowest takes that long at 2048³."""
 
     def make(side: int) -> Problem:
@@ -137,12 +137,12 @@ def product(multiply: Launch, h100_seconds: float) -> Larger:
 
 
 def norm(add_norm: Launch) -> Larger:
-    """Lesson 10, with `add_norm(x, residual, weight, fused, workgroup_size)`."""
+    """Lesson 10, with `add_norm(width, ..., inputs)`."""
 
     def make(size: int) -> Problem:
         xs, residuals, weights = noise(size, seed=1), noise(size, seed=2), noise(1 << 14, seed=3)
 
-        def inputs(width: int) -> tuple:
+        def inputs(width: int, _: int = size) -> tuple:
             return xs.reshape(-1, width), residuals.reshape(-1, width), weights[:width]
 
         def reference(width: int) -> tuple:
@@ -150,21 +150,18 @@ def norm(add_norm: Launch) -> Larger:
             sums = x + residual
             return sums / np.sqrt((sums * sums).mean(-1, keepdims=True) + 1e-6) * weight, sums
 
-        def run(width: int, **setting: Any) -> Any:
-            return add_norm(*inputs(width), **setting)
-
-        return Problem(run, reference, description=f"{size:,} numbers")
+        return Problem(partial(add_norm, inputs=inputs), reference, description=f"{size:,} numbers")
 
     return _sized(make, [1 << 18, 1 << 22], 0.00005)
 
 
 def attention(attend: Launch) -> Larger:
-    """Lesson 11, with `attend(q, k, v, scores, block)`."""
+    """Lesson 11, with `attend(length, ..., sequences)`."""
 
     def make(tokens: int) -> Problem:
         qkv = [tensor(noise((tokens, 16), seed=seed).numpy() / 2) for seed in range(3)]
 
-        def sequences(length: int) -> list:
+        def sequences(length: int, _: int = tokens) -> list:
             return [part.reshape(-1, length, 16) for part in qkv]
 
         def reference(length: int) -> np.ndarray:
@@ -172,9 +169,19 @@ def attention(attend: Launch) -> Larger:
             shares = np.exp(q @ k.swapaxes(1, 2))
             return shares @ v / shares.sum(-1, keepdims=True)
 
-        def run(length: int, **setting: Any) -> Any:
-            return attend(*sequences(length), **setting)
-
+        run = partial(attend, sequences=sequences)
         return Problem(run, reference, description=f"{tokens:,} tokens")
 
     return _sized(make, [2048, 8192], 0.0003)
+
+
+def batch(gradients: Launch, batch_of: Callable[[int], Any]) -> Larger:
+    """Lesson 13, with `gradients(matmul, fused, sentences)`. The server finds the reference."""
+
+    def make(count: int) -> Problem:
+        run = partial(gradients, sentences=batch_of(count))
+        return Problem(
+            run, lambda: run("fastest", True), rtol=1e-3, description=f"{count:,} sentences"
+        )
+
+    return _sized(make, [64, 1024], 0.001)

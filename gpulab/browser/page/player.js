@@ -151,7 +151,9 @@ async function time(stage, batches, isStamped = Boolean(stage.stamps)) {
     const seconds = taken[clock];
     const isShort = seconds < SAMPLE_SECONDS[clock] / 2 && taken.wall < 2 * LONGEST_BATCH;
     if (!samples.length && isShort && calls < mostCalls) {
-      const growth = Math.min(GROWTH, SAMPLE_SECONDS[clock] / Math.max(seconds, 1e-6));
+      // The clock has a say too, in case the timestamps are wrong.
+      const most = Math.min(GROWTH, (4 * LONGEST_BATCH) / taken.wall);
+      const growth = Math.min(most, SAMPLE_SECONDS[clock] / Math.max(seconds, 1e-6));
       calls = Math.min(Math.ceil(calls * growth), mostCalls);
     } else if (isStamped && !(seconds > 0 && seconds < 1.05 * taken.wall + 0.002)) {
       return time(stage, batches, false);

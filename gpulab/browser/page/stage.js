@@ -31,11 +31,8 @@ export class Stage {
   /** @param {Blobs} blobs */
   async setUp(blobs) {
     const compiling = this.job.kernels.map((kernel, index) => this.compile(kernel, index));
-    // In order, so that a kernel's error is reported before the same error in its pilot.
-    for (const outcome of await this.waitFor(Promise.allSettled(compiling))) {
-      if (outcome.status === "rejected") throw outcome.reason;
-      this.pipelines.push(outcome.value);
-    }
+    Promise.allSettled(compiling); // Only the first failure is reported.
+    for (const pipeline of compiling) this.pipelines.push(await this.waitFor(pipeline));
     for (const { size, pattern } of this.job.buffers) {
       this.fill(this.buffers[this.allocate(size).buffer], pattern, blobs);
     }

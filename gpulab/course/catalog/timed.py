@@ -30,8 +30,8 @@ _SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
     "diffuse": _short_rows,
     "dilated_conv": lambda side: {"n": 3 * side**2 + 8, "out_n": side**2},
     "max_pool": lambda side: {
-        "rows": 3 * side // 2,
-        "cols": 3 * side // 2,
+        "rows": side,
+        "cols": side,
         "out_rows": side // 2,
         "out_cols": side // 2,
     },

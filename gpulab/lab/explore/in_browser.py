@@ -24,6 +24,9 @@ from gpulab.runtime.device import device
 from gpulab.runtime.kernel import builtin
 
 _FALLBACK = "This browser has only a software adapter."
+_ONLY_THERE = (
+    "It is right on the server: look for a race, or for rounding that GPUs do differently."
+)
 _COMPILES = "The function empties the pipeline cache, which a page cannot do for it."
 
 
@@ -57,7 +60,7 @@ class PageTimings:
         self.link = Link(self._greet)
         self.sweep = Sweep(exploration.sweep.space, [], backend="WebGPU")
         self._exploration, self._takes_software = exploration, takes_software
-        self._own, self._larger = own, larger
+        self._own, self.larger = own, larger
         self._plot = TimingPlot(self.sweep, self.sweep, chart)
         self._gpu: PageGpu | None = None
         self._objection = ""
@@ -83,7 +86,7 @@ class PageTimings:
         if not self._is_sendable(key):
             return self._keep(key, self._exploration.rows[key])
         self._asked.add(key)
-        if self._trials or not self._larger:
+        if self._trials or not self.larger:
             return self._send(key, speed=0)
         self._awaiting_speed.append(key)
         if len(self._awaiting_speed) == 1:
@@ -105,7 +108,10 @@ class PageTimings:
         if key not in self._rows or not self._is_sendable(key):
             return remark("It was not sent to the browser.")
         is_checked = self._trials is not None and self._trials.problem.reference is not None
-        return row_html(self._rows[key], is_checked, self.sweep.description)
+        row = self._rows[key]
+        if (row.status, self._exploration.rows[key].status) == ("wrong", "ok"):
+            row = replace(row, message=f"{row.message} {_ONLY_THERE}")
+        return row_html(row, is_checked, self.sweep.description)
 
     def _greet(self) -> None:
         gpu = self.link.gpu
@@ -146,7 +152,7 @@ class PageTimings:
 
         try:
             if self._trials is None:
-                problem = self._larger(speed) if self._larger else self._own
+                problem = self.larger(speed) if self.larger else self._own
                 self._trials = _Trials(problem, self.sweep.space)
                 self.sweep.description = str(problem.description)
             work = self._trials.work(config)
