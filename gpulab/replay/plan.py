@@ -1,11 +1,11 @@
 """A recording made quick to run.
 
 Most launches use only weights and temporaries. The plan owns memory for those temporaries, so such
-a launch is the same in every replay, and goes straight to the queue. The rest use memory that
-differs from call to call, and are carried out like any other command.
+a launch is the same in every replay, and goes straight to the queue. One that also uses arguments
+needs only their buffers filled in. The rest are carried out like any other command.
 """
 
-import bisect
+import math
 import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -29,6 +29,7 @@ class _Varying(NamedTuple):
 
     step: Step
     finished: list[int]
+    ranges: list[Any] | None = None  # If only whole arguments vary: each buffer, or its argument.
 
 
 class Plan:
@@ -40,7 +41,7 @@ class Plan:
         varying = _varying_slots(recording)
         last_use = {slot: at for at, step in enumerate(recording.steps) for slot in step.slots}
         last_use |= {view.slot: len(recording.steps) for view in recording.results}
-        self._scratch = _scratch_memory(recording, varying, last_use)
+        self._scratch = _scratch_memory(recording, varying)
         self._lock = threading.RLock()  # Two replays at once would share that memory.
 
         fixed = self._fixed_storages()
@@ -48,11 +49,12 @@ class Plan:
         self._written: set[int] = set()  # Of the outside slots, by ready launches.
         for at, step in enumerate(recording.steps):
             is_direct = isinstance(step.command, Dispatch) and not step.is_staged
-            if is_direct and varying.isdisjoint(step.slots):
-                self._add_ready(step.command, fixed)
+            ranges = self._ranges(step.command, fixed) if is_direct else None
+            if ranges is not None and varying.isdisjoint(step.slots):
+                self._add_ready(step.command, ranges)
             else:
                 finished = [slot for slot in set(step.slots) if last_use[slot] == at]
-                self._parts.append(_Varying(step, finished))
+                self._parts.append(_Varying(step, finished, ranges))
 
     def run(self, arguments: Sequence[Array]) -> list[Array] | None:
         """Replay, and return the results. None means that a tensor which it used is gone."""
@@ -63,6 +65,9 @@ class Plan:
             storages[slot].version += 1
         # Each slot's memory, as an array that starts where the slot does.
         memory = dict(enumerate(arguments))
+        # An argument that is part of a tensor, or that has a second name here, may need staging.
+        whole = {x.storage for x in arguments if x.whole_range}
+        can_bind = len(whole) == len(arguments) and whole.isdisjoint(storages.values())
 
         def array(view: View) -> Array:
             if view.slot in storages:
@@ -78,6 +83,9 @@ class Plan:
                 if isinstance(part, _Ready):
                     part.device.queue.extend(part.launches)
                     continue
+                if can_bind and part.ranges is not None:
+                    _launch_with(arguments, part.step.command, part.ranges)
+                    continue
                 command = with_arrays(part.step.command, array)
                 if isinstance(command, LiveCall):
                     _call_again(command, part.step, memory)
@@ -91,20 +99,40 @@ class Plan:
     def _fixed_storages(self) -> dict[int, Any]:
         return self._scratch | {slot: outside() for slot, outside in self._outside.items()}
 
-    def _add_ready(self, launch: Any, fixed: dict[int, Storage]) -> None:
-        program, views = launch.program, launch.arrays
-        ranges = tuple(
-            Array(fixed[view.slot], view.shape, view.dtype, view.offset).word_range()
-            for view in (views[buffer.name] for buffer in program.buffers)
-        )
-        self._written |= {views[name].slot for name in program.outputs} & self._outside.keys()
+    def _ranges(self, launch: Any, fixed: dict[int, Storage]) -> list[Any] | None:
+        """What a launch binds: ranges, and the slots of whole arguments. None if it binds more."""
+        ranges: list[Any] = []
+        for view in (launch.arrays[buffer.name] for buffer in launch.program.buffers):
+            slot, nbytes = self._slots[view.slot], math.prod(view.shape) * view.dtype.itemsize
+            if view.slot in fixed:
+                array = Array(fixed[view.slot], view.shape, view.dtype, view.offset)
+                ranges.append(array.word_range())
+            elif slot.origin == "argument" and nbytes == slot.nbytes:
+                ranges.append(view.slot)
+            else:
+                return None
+        written = {launch.arrays[name].slot for name in launch.program.outputs}
+        self._written |= written & self._outside.keys()
+        return ranges
+
+    def _add_ready(self, launch: Any, ranges: list[Any]) -> None:
+        program = launch.program
         last = self._parts[-1] if self._parts else None
         if not (isinstance(last, _Ready) and last.device is program.device):
             self._parts.append(last := _Ready(program.device, []))
         uniforms = [*launch.uniforms.values()]
         last.launches.append(
-            (Encoder.dispatch, (program.pipeline, ranges, uniforms, launch.workgroups))
+            (Encoder.dispatch, (program.pipeline, tuple(ranges), uniforms, launch.workgroups))
         )
+
+
+def _launch_with(arguments: Sequence[Array], launch: Any, ranges: list[Any]) -> None:
+    program, uniforms = launch.program, [*launch.uniforms.values()]
+    for name in program.outputs:
+        if (slot := launch.arrays[name].slot) < len(arguments):
+            arguments[slot].storage.version += 1
+    bound = tuple([arguments[x].whole_range if type(x) is int else x for x in ranges])
+    program.device.queue.add(Encoder.dispatch, program.pipeline, bound, uniforms, launch.workgroups)
 
 
 def _call_again(call: LiveCall, step: Step, memory: dict[int, Array]) -> None:
@@ -134,32 +162,22 @@ def _varying_slots(recording: Recording) -> set[int]:
     return slots.union(*(step.slots for step in others))
 
 
-def _scratch_memory(
-    recording: Recording, varying: set[int], last_use: dict[int, int]
-) -> dict[int, Storage]:
-    """Memory for the temporaries. After its last use, the smallest that fits serves the next."""
-    storages: dict[int, Storage] = {}
-    free: dict[Any, list[Storage]] = {slot.device: [] for slot in recording.slots}
+def _scratch_memory(recording: Recording, varying: set[int]) -> dict[int, Storage]:
+    """Memory for the temporaries, of which those that are never alive together may share.
+
+    The largest go first, so that the smaller ones fill the times at which their memory is idle.
+    """
+    lives: dict[int, int] = {}  # For each slot, a bit for every step from its first to its last.
     for at, step in enumerate(recording.steps):
-        numbers = [n for n in dict.fromkeys(step.slots) if n not in varying]
-        numbers = [n for n in numbers if recording.slots[n].origin == "temporary"]
-        for number in numbers:
-            if number not in storages:
-                slot = recording.slots[number]
-                storages[number] = _take(free[slot.device], slot.device, slot.nbytes)
-        for number in numbers:
-            if last_use[number] == at:
-                bisect.insort(free[storages[number].device], storages[number], key=_size)
+        for number in step.slots:
+            if number not in varying and recording.slots[number].origin == "temporary":
+                life = lives.get(number, 1 << at)
+                lives[number] = (2 << at) - (life & -life)  # From its lowest bit up to this one.
+    storages: dict[int, Storage] = {}
+    busy: dict[Storage, int] = {}
+    for number in sorted(lives, key=lambda n: -recording.slots[n].nbytes):
+        slot, life = recording.slots[number], lives[number]
+        idle = (x for x in reversed(busy) if not busy[x] & life and x.device is slot.device)
+        storage = storages[number] = next(idle, None) or Storage(slot.device, slot.nbytes)
+        busy[storage] = busy.get(storage, 0) | life
     return storages
-
-
-def _take(free: list[Storage], device: Any, nbytes: int) -> Storage:
-    """A small tensor that lives long must not take large memory, so at most twice its size."""
-    place = bisect.bisect_left(free, nbytes, key=_size)
-    if place < len(free) and free[place].nbytes <= 2 * nbytes:
-        return free.pop(place)
-    return Storage(device, nbytes)
-
-
-def _size(storage: Storage) -> int:
-    return storage.nbytes

@@ -9,6 +9,7 @@ from op_checks import launches
 
 import gpulab as gl
 from gpulab import nn
+from gpulab.paths import SHADERS
 
 
 def counted(fn):
@@ -151,6 +152,30 @@ def test_a_tensor_that_is_both_passed_and_known_by_name():
     fast = gl.capture(lambda y: y + x)
     assert [fast(x).tolist() for _ in range(3)] == [[2] * 3] * 3
     assert fast(gl.zeros(3)).tolist() == [1] * 3
+
+
+def test_a_replay_takes_arguments_that_lie_otherwise_than_when_it_was_recorded():
+    add = gl.Kernel.from_file(SHADERS / "elementwise" / "plain_add.wgsl")
+
+    @gl.capture
+    def double_into(x, y):
+        add(x, x, y, n=4, threads=4)
+
+    for _ in range(3):
+        double_into(gl.ones(4), y := gl.zeros(4))
+        assert y.tolist() == [2] * 4
+    both = gl.arange(128, dtype="float32")
+    double_into(both[1:5], y)  # Not aligned.
+    double_into(both[:4], both[64:68])  # In one buffer.
+    assert (y.tolist(), both[64:68].tolist()) == ([2, 4, 6, 8], [0, 2, 4, 6])
+
+
+def test_small_temporaries_use_the_memory_of_a_large_one_that_comes_later():
+    ones, x = gl.ones((8, 1)), gl.ones(4096)
+    fast = gl.capture(lambda: (ones * ((x + 1) * 2).max() * x).sum())
+    before = gl.memory_info().allocated
+    assert [fast().item() for _ in range(3)] == [8 * 4096 * 4] * 3
+    assert gl.memory_info().allocated - before < 9.5 * x.nbytes
 
 
 def test_a_weight_may_change_or_be_replaced():
