@@ -132,7 +132,8 @@ def _transformers(
 
     torch, place, wait = torch_setup()
     names = "n_layer", "n_head", "n_embd", "n_positions", "vocab_size"
-    config = GPT2Config(**dict(zip(names, sizes, strict=True)), bos_token_id=0, eos_token_id=0)
+    settings: dict[str, Any] = dict(zip(names, sizes, strict=True))
+    config = GPT2Config(**settings, bos_token_id=0, eos_token_id=0)
     with torch.device(place):
         model = GPT2LMHeadModel(config).eval()
     model.transformer.load_state_dict({name: torch.from_numpy(x) for name, x in weights.items()})

@@ -30,27 +30,34 @@ class Problem(NamedTuple):
 
 
 class Tiles(NamedTuple):
-    """A workgroup's table of scores, a thread's block of it, and the depth of a slice."""
+    """A workgroup's table of scores, a thread's block of it, and the depths of the slices."""
 
     rows: int
     columns: int
     thread_rows: int
     thread_columns: int
     depth: int
+    value_depth: int
 
     def sum_quads(self, width: int) -> int:
         """How many quads of each of its rows of the result a thread keeps."""
         return ceil_div(width, 4 * self.columns // self.thread_columns)
 
 
-_SMALL = Tiles(32, 32, 4, 4, 8)  # Within WebGPU's base limits at every width.
+def tiles_for(device: Device, width: int, tokens: int) -> Tiles:
+    """The fastest on an H100 of those that fit. `tokens` is the longer side's.
 
-
-def tiles_for(device: Device, shader: str, width: int, tokens: int) -> Tiles:
-    """Tiles for `tokens` rows in all, counted over every head."""
-    if device.is_software or device.limits["max-compute-workgroup-storage-size"] < 48 << 10:
-        return _SMALL
-    return Tiles(64, 64, 8 if width <= 64 else 4, 4, 16)
+    Unlike in matmul, a thread's block is only 4 × 4. It also keeps sums, and with more registers
+    too few workgroups run at once to cover each other's barriers.
+    """
+    memory = device.limits["max-compute-workgroup-storage-size"]
+    if device.is_software or memory < 32 << 10 or tokens <= 32:
+        return Tiles(32, 32, 4, 4, 8, 8)  # Within WebGPU's base limits at every width.
+    if width <= 32:
+        return Tiles(64, 32, 4, 4, 16, 16)
+    if memory < 48 << 10:
+        return Tiles(32, 64, 4, 4, 16, 16)
+    return Tiles(64, 64, 4, 4, 32, 32 if width <= 64 else 16)
 
 
 def forward(
@@ -117,7 +124,7 @@ class _Launcher:
 
     def tiled(self, shader: str, arrays: dict[str, Array], heads: int, tokens: int) -> None:
         """A workgroup for each block of each head's tokens."""
-        tiles = tiles_for(self.k.gpu, shader, self.widest, self.problem.batch * heads * tokens)
+        tiles = tiles_for(self.k.gpu, self.widest, max(self.problem.queries, self.problem.keys))
         sizes = {"width": self.k.shape[-1], "sum_quads": tiles.sum_quads(self.widest)}
         self(shader, arrays, heads * ceil_div(tokens, tiles.rows), **tiles._asdict(), **sizes)
 

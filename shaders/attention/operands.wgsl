@@ -46,7 +46,8 @@ fn key_head(number: u32) -> Head { return head_at(number, p.heads / p.sharing, p
 fn row_of(head: Head, token: u32) -> u32 { return head.first + min(token, head.tokens - 1u) * head.step; }
 
 // Each matrix gets a binding, a constant that names it, and a function that moves one quad.
-// Where four divides its width that is one access. Past the width, a load gives zeros.
+// Where four divides its width that is one access. Past the width, a load gives zeros. An `if`
+// sees to that, because a `select` would wait for the load, and so undo fetching ahead.
 struct Matrix { id: u32, quads: u32 }
 #for name, width in inputs + outputs
     #set access = "read" if loop.index <= inputs | length else "read_write"
@@ -62,8 +63,8 @@ const {{ name | upper }} = Matrix({{ loop.index }}u, {{ (width + 3) // 4 }}u);
 
 fn load_{{ name }}(row: u32, quad: u32) -> vec4f {
     #if width % 4 == 0
-    let values = {{ name }}[row * {{ width // 4 }}u + min(quad, {{ width // 4 - 1 }}u)];
-    return select(vec4f(0.0), vec4f(values), quad < {{ width // 4 }}u);
+    if (quad >= {{ width // 4 }}u) { return vec4f(0.0); }
+    return vec4f({{ name }}[row * {{ width // 4 }}u + quad]);
     #else
     let columns = quad * 4u + vec4u(0, 1, 2, 3);
     let at = row * {{ width }}u + min(columns, vec4u({{ width - 1 }}u));

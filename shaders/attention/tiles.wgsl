@@ -4,16 +4,17 @@
 // `dot_rows` gives the ROWS × COLUMNS table of their dot products, in registers. The kernel makes
 // weights of those, in workgroup memory, and `add_weighted` multiplies them by the other side's rows.
 // Both work as matmul's top rungs do: a thread keeps a block of the result, and the operands pass
-// through workgroup memory DEPTH values at a time, each slice fetched while the last is multiplied.
+// through workgroup memory a slice at a time, each one fetched while the last is multiplied.
 #set threads_x, threads_y = columns // thread_columns, rows // thread_rows
 #set threads = threads_x * threads_y
 #set score_quads = thread_columns // 4
 #set left_fetches = (rows * depth // 4 + threads - 1) // threads
 #set right_fetches = (columns * depth // 4 + threads - 1) // threads
-#set value_fetches = (depth * sum_quads + threads_y - 1) // threads_y
+#set value_fetches = (value_depth * sum_quads + threads_y - 1) // threads_y
 const ROWS = {{ rows }}u;
 const COLUMNS = {{ columns }}u;
-const DEPTH = {{ depth }}u;
+const DEPTH = {{ depth }}u;  // The numbers of a row in one slice of `dot_rows`.
+const VALUE_DEPTH = {{ value_depth }}u;  // The rows in one slice of `add_weighted`.
 const THREADS_X = {{ threads_x }}u;
 const THREADS_Y = {{ threads_y }}u;
 const THREADS = THREADS_X * THREADS_Y;
@@ -27,7 +28,7 @@ alias Sums = array<array<vec4f, {{ sum_quads }}>, {{ thread_rows }}>;
 // The padding spreads neighbouring threads' stores over the banks.
 var<workgroup> tile_left: array<array<vec4f, ROWS + 8u / SLICE_QUADS>, SLICE_QUADS>;
 var<workgroup> tile_right: array<array<vec4f, COLUMNS + 8u / SLICE_QUADS>, SLICE_QUADS>;
-var<workgroup> tile_values: array<array<vec4f, ROW_QUADS>, DEPTH>;
+var<workgroup> tile_values: array<array<vec4f, ROW_QUADS>, VALUE_DEPTH>;
 var<workgroup> weights: array<array<vec4f, ROWS + 2u>, COLUMNS / 4u>;
 
 // A thread's place in the table. Each four neighbours make a square, so that they read only two
@@ -113,7 +114,7 @@ fn dot_rows(a: Matrix, own: Block, b: Matrix, other: Block, index: u32) -> Score
     for (var next = SLICE_QUADS; next < a.quads + SLICE_QUADS; next += SLICE_QUADS) {
         publish_slices(slices, index);
         workgroupBarrier();
-        if (next < a.quads) { slices = fetch_slices(a, own, b, other, next, index); }
+        slices = fetch_slices(a, own, b, other, next, index);  // After the last, it loads nothing.
 #for d in range(depth // 4)
     #for j in range(score_quads)
         let right{{ d }}_{{ j }} = transpose(mat4x4f(
@@ -139,7 +140,7 @@ struct Values { quads: array<vec4f, {{ value_fetches }}> }
 fn fetch_values(b: Matrix, other: Block, first_token: u32, index: u32) -> Values {
     var values = Values();
 #for n in range(value_fetches)
-    if (has_slot(index, {{ n }}, DEPTH * ROW_QUADS)) {
+    if (has_slot(index, {{ n }}, VALUE_DEPTH * ROW_QUADS)) {
         let at = slot(index, {{ n }}, ROW_QUADS);
         values.quads[{{ n }}] = load(b, other, first_token + at.y, at.x);
     }
@@ -149,7 +150,7 @@ fn fetch_values(b: Matrix, other: Block, first_token: u32, index: u32) -> Values
 
 fn publish_values(values: Values, index: u32) {
 #for n in range(value_fetches)
-    if (has_slot(index, {{ n }}, DEPTH * ROW_QUADS)) {
+    if (has_slot(index, {{ n }}, VALUE_DEPTH * ROW_QUADS)) {
         let at = slot(index, {{ n }}, ROW_QUADS);
         tile_values[at.y][at.x] = values.quads[{{ n }}];
     }
@@ -161,11 +162,11 @@ fn publish_values(values: Values, index: u32) {
 fn add_weighted(sums: ptr<function, Sums>, b: Matrix, other: Block, index: u32) {
     let place = place_of(index);
     var values = fetch_values(b, other, 0u, index);
-    for (var token = 0u; token < COLUMNS; token += DEPTH) {
+    for (var token = 0u; token < COLUMNS; token += VALUE_DEPTH) {
         publish_values(values, index);
         workgroupBarrier();
-        if (token + DEPTH < COLUMNS) { values = fetch_values(b, other, token + DEPTH, index); }
-#for d in range(depth // 4)
+        if (token + VALUE_DEPTH < COLUMNS) { values = fetch_values(b, other, token + VALUE_DEPTH, index); }
+#for d in range(value_depth // 4)
     #for j in range(sum_quads)
         let rows{{ d }}_{{ j }} = mat4x4f(
         #for token in range(4)

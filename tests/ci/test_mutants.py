@@ -26,7 +26,7 @@ CHOOSES = "it chooses between values and protects no access; the op's own tests 
 HARMLESS = [
     (
         "guards",
-        r"^attention/.*(slices = fetch|values = fetch|from_end >= blocks|keys.start >= p.keys)",
+        r"^attention/.*(values = fetch|from_end >= blocks|keys.start >= p.keys)",
         "it only skips work whose loads are clamped, and whose stores have guards of their own",
     ),
     ("guards", r"^elementwise/(power|trig|activations)\.wgsl", CHOOSES),

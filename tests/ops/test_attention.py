@@ -1,5 +1,7 @@
 """Each width is a kernel of its own, so the tests keep to a few and vary everything else."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,6 +9,9 @@ from hypothesis import strategies as st
 from op_checks import assert_close, check_op, launches, softmax
 
 import gpulab as gl
+from gpulab.ops import attention_launch
+from gpulab.runtime.kernel import builtin
+from gpulab.wgsl.interface import reflect
 
 WIDTH = 12
 
@@ -68,6 +73,29 @@ def test_the_widest_head_within_the_base_limits(rng, baseline):
     check(rng, (2, 35, 128), (1, 37, 128), causal=True)
     q, k, v = (rng.standard_normal((1, tokens, 128)) for tokens in (1, 1100, 1100))
     assert_close(gl.attention(*map(gl.tensor, (q, k, v))), reference(q, k, v))
+
+
+def real_tiles(kib, width):
+    limits = {"max-compute-workgroup-storage-size": kib << 10}
+    return attention_launch.tiles_for(SimpleNamespace(is_software=False, limits=limits), width, 999)
+
+
+@pytest.mark.parametrize("kib", [16, 32, 48])
+@pytest.mark.parametrize("width", [32, 64, 128])
+def test_a_real_gpus_tiles_fit_it(kib, width):
+    """Forward needs the most memory. This reads only its source, so any adapter will do."""
+    tiles = real_tiles(kib, width)
+    sizes = {"width": width, "value_width": width, "sum_quads": tiles.sum_quads(width)}
+    kernel = builtin("attention/forward", **tiles._asdict(), **sizes, scalar="f32", stored_length=0)
+    interface = reflect(kernel.source, None, {})
+    assert interface.workgroup_bytes <= kib << 10 and np.prod(interface.workgroup_size) <= 256
+
+
+def test_tiles_that_are_not_square(rng, monkeypatch):
+    monkeypatch.setattr(
+        attention_launch, "tiles_for", lambda *_: attention_launch.Tiles(16, 32, 4, 4, 8, 4)
+    )
+    check(rng, (2, 37, WIDTH), (1, 70, WIDTH), causal=True)
 
 
 @pytest.mark.parametrize("queries", [1, 35])
