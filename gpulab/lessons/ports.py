@@ -19,6 +19,7 @@ from gpulab.display.listing import Line, listing
 from gpulab.display.still import Still
 from gpulab.display.style import Colour
 from gpulab.errors import LimitError
+from gpulab.lab.explore.page import STYLE
 from gpulab.lab.explore.timing_plot import TimingPlot
 from gpulab.lessons.linked import dialect_buttons, linked_html
 from gpulab.perf.plots import Chart
@@ -101,7 +102,9 @@ class SideBySide(Still, ipywidgets.VBox):
         self._plots = {name: TimingPlot(s, timings, chart) for name, s in sweeps.items() if s}
         self._timings, self._page = timings, ipywidgets.HTML()
         tools = ipywidgets.Box(list(self.controls.values()), layout={"flex_flow": "row wrap"})
-        super().__init__([tools, self._page], layout={"max_width": "1000px"})
+        tools.add_class("gpulab-controls")
+        sheet = ipywidgets.HTML(STYLE, layout={"display": "none"})
+        super().__init__([tools, self._page, sheet], layout={"max_width": "1000px"})
         for control in self.controls.values():
             control.observe(self._update, "value")
         self._update()

@@ -134,7 +134,6 @@ def test_every_widget_fits_a_laptop_and_can_be_read_in_both_themes(tmp_path, tmp
         for theme in ("JupyterLab Light", "JupyterLab Dark"):
             set_theme(page, theme)
             for name, widget in widgets.items():
-                widget.scroll_into_view_if_needed()
                 height, (contrast, text) = widget.bounding_box()["height"], worst_contrast(widget)
                 if height > room:
                     faults.append(f"{theme}, {name}: {height:.0f} pixels high, in {room:.0f}")

@@ -52,6 +52,5 @@ def gallery(home, notebooks):
         page.add_style_tag(content=".jupyter-widgets-disconnected::before { display: none }")
         shown = page.locator(".jp-OutputArea-output")
         for at in range(len(outputs)):
-            shown.nth(at).scroll_into_view_if_needed()
             shown.nth(at).locator(".widget-vbox, .gpulab-access").first.wait_for()
         yield page, {name: shown.nth(at) for at, name in enumerate(outputs)}
