@@ -89,9 +89,10 @@ def first_day(home, page):
         save(page)
         seen.first_saved = saved_html(home, CELLS.debugger)
         seen.racy = explorer.inner_text()
-        seen.contrasts = [worst_contrast(explorer), worst_contrast(prompt)]
+        boxes = [each.locator(".widget-vbox").first for each in (explorer, prompt)]
+        seen.contrasts = list(map(worst_contrast, boxes))
         set_theme(page, "JupyterLab Dark")  # It stays so on the second day.
-        seen.contrasts += [worst_contrast(explorer), worst_contrast(prompt)]
+        seen.contrasts += map(worst_contrast, boxes)
         explorer.locator(".widget-readout").click(force=True)
         page.keyboard.type("9")
         seen.readout = explorer.locator(".widget-readout").inner_text()
