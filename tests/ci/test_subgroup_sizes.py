@@ -24,5 +24,5 @@ def test_reductions_softmax_and_norms(size):
         return done.stdout
 
     assert int(python("-c", SIZE)) == size
-    files = ["tests/test_norm.py", "tests/test_reduce.py", "tests/test_softmax.py"]
+    files = [f"tests/ops/test_{name}.py" for name in ("norm", "reduce", "softmax")]
     python("-m", "pytest", *files, "-k", "any_workgroup_size or (gpu and (520 or 1031 or 1028))")

@@ -6,8 +6,9 @@ import { pathToFileURL } from "node:url";
 // Unlike import, require looks in NODE_PATH, so the package may be installed anywhere.
 const { create } = await import(pathToFileURL(createRequire(import.meta.url).resolve("webgpu")));
 
-const gpu = create(["backend=null"]);
-const adapter = await gpu.requestAdapter();
+// Dawn crashes if this object is collected, as a variable would be after its last use.
+globalThis.gpu = create(["backend=null"]);
+const adapter = await globalThis.gpu.requestAdapter();
 const device = await adapter.requestDevice({ requiredFeatures: ["shader-f16", "subgroups"] });
 
 const errors = [];
