@@ -63,7 +63,8 @@ def measure_card(quick: bool = False) -> Card:
         {name: float(f"{value:.4g}") for name, value in table.items()}
         for table in (rates, latencies)
     ]
-    return Card(gpu.name, gpu.driver, datetime.date.today().isoformat(), sizes, *tables)
+    name = f"{gpu.name} (a quick trial, whose rates do not hold)" if quick else gpu.name
+    return Card(name, gpu.driver, datetime.date.today().isoformat(), sizes, *tables)
 
 
 class _Probes:

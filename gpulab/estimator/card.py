@@ -58,10 +58,11 @@ def _load(path: Path) -> Card:
     def refusal(problem: str) -> ArgumentError:
         return ArgumentError(f"{path} {problem}. `gpulab bench --card FILE` measures a new card.")
 
+    text = read_text(path)
     try:
-        stored = json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError):
-        raise refusal("is not a card: it is not valid JSON") from None
+        stored = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise refusal(f"is not a card: it is not valid JSON ({error})") from None
     if not isinstance(stored, dict) or not stored.keys() & TABLES.keys():
         raise refusal("is not a card")
     if (version := stored.get("version")) != FORMAT_VERSION:
@@ -75,5 +76,5 @@ def _load(path: Path) -> Card:
             if type(value) not in (int, float) or not least <= (value or math.nan) < 1e30:
                 raise refusal(f"needs a positive number for {table}.{name}, not {value!r}")
         tables[table] = {name: given[name] for name in names.split()}
-    name, driver, date = (str(stored.get(key, "")) for key in ("name", "driver", "date"))
+    name, driver, date = (str(stored.get(key) or "") for key in ("name", "driver", "date"))
     return Card(name or path.stem, driver, date, **tables)

@@ -110,7 +110,9 @@ class Estimate:
         """The `bound` in words, such as "waiting for main memory"."""
         if self.is_mostly_launching:
             longest = max(self.launches, key=lambda launch: launch.seconds)
-            return f"mostly for launching, and then waiting for {WAITS_FOR[longest.busiest]}"
+            return f"mostly for launching, then for {WAITS_FOR[longest.busiest]}"
+        if self.bound == "scheduling":
+            return "waiting for workgroups to start"
         return f"waiting for {WAITS_FOR[self.bound]}"
 
     @property
@@ -183,7 +185,9 @@ class Estimate:
             method = f"for each of {count} launches, its longest bar and {launch}"
             whose = "The longest kernel's occupancy"
         occupancy = f" {whose} is {self.occupancy}." if self.occupancy else ""
-        return f"A model, not a measurement: {method}.{occupancy}"
+        is_cached = self.times["sectors"] and not self.times["memory"]
+        cached = " The data fits in the cache, so main memory is idle." if is_cached else ""
+        return f"A model, not a measurement: {method}.{occupancy}{cached}"
 
     def _kernels(self) -> list[tuple[str, str, str]]:
         """If there are several launches, the time of each kernel and what it waits for."""

@@ -3,9 +3,11 @@
 import statistics
 
 import estimate_cases as cases
+import large_exercises
 import pytest
 
 import gpulab as gl
+from gpulab import course
 
 # Rows and columns at which the checker can run all of an idea.
 SMALL = {
@@ -46,3 +48,13 @@ def test_the_published_accuracy(gpu, name, count, most_misses):
 def test_the_kernels_are_safe(idea):
     for launch in cases.launches(idea, SMALL.get(idea, (4, 256))).values():
         assert gl.check(launch).findings == []
+
+
+@pytest.mark.parametrize("exercise", course.exercises(), ids=lambda exercise: exercise.name)
+def test_every_exercise_at_a_real_size(exercise):
+    for version, launch in large_exercises.launches(exercise).items():
+        e = gl.estimate(launch)
+        assert 1e-5 < e.seconds < 0.1 and not e.notes, version
+        text = exercise.solution if version == "solution" else exercise.starter
+        for advice in e.advice:
+            assert advice.origin.file or advice.origin.text.strip() in text

@@ -116,6 +116,7 @@ def test_it_is_labelled_and_keeps_text_as_text(tmp_path):
     ("change", "complaint"),
     [
         (lambda card: json.dumps(card)[:99], "not valid JSON"),
+        (lambda card: json.dumps(card).replace("132", "1" * 5000), "not valid JSON"),
         (lambda card: "[]", "not a card"),
         (lambda card: json.dumps(card | {"version": 2}), "has version 2"),
         (lambda card: json.dumps(card | {"rates": []}), "rates.memory_bytes"),
@@ -148,4 +149,4 @@ def test_bad_arguments(fn, gpu, error, complaint):
 def test_a_measured_card_can_be_used(tmp_path):
     measure_card(quick=True).save(tmp_path / "card.json")
     e = gl.estimate(lambda: gl.ones(4) * 2, gpu=tmp_path / "card.json")
-    assert e.card.name == gl.device().name and e.seconds > 0
+    assert e.card.name.startswith(f"{gl.device().name} (a quick trial") and e.seconds > 0

@@ -26,7 +26,8 @@ Key = tuple[int, ...]
 _EFFORT = Effort(launches=12, steps=600_000)  # More would hold up a slider for seconds.
 # The seconds spent on settings that have not been tried: at first, and then with each move.
 _FIRST_SURVEY, _LATER_SURVEYS = 3.0, 0.3
-_ONE_LINE = "white-space:nowrap;overflow:hidden;text-overflow:ellipsis;font-size:12px"
+# With no width of its own, a long line cannot widen the widget.
+_ONE_LINE = "width:0;min-width:100%;white-space:nowrap;overflow:hidden;text-overflow:ellipsis"
 
 
 class Forecast(NamedTuple):
@@ -44,11 +45,13 @@ class Forecast(NamedTuple):
             second = max((name for name in e.times if name != e.bound), key=e.times.__getitem__)
             aside = f"next comes {WAITS_FOR[second]}, at {rough_time(e.times[second])}"
             if e.is_mostly_launching:
-                aside = "a larger problem would show more"
+                aside = "try a larger problem"
             waiting = html.bold(e.waiting)
             words = html.join(where, f"{rough_time(e.seconds)}, ", waiting, html.dim(f"; {aside}"))
             whole = repr(e)
-        edge = f"border-left:4px solid {Colour.PURPLE};padding:0 10px;line-height:16px"
+        edge = (
+            f"border-left:4px solid {Colour.PURPLE};padding:0 10px;font-size:12px;line-height:16px"
+        )
         return html.page(html.tag("div", words, title=whole, style=_ONE_LINE), style=edge)
 
 
