@@ -345,6 +345,8 @@ def _divide_by_constants(trial: _Trial) -> Remedy:
 
 def _keep_in_registers(trial: _Trial) -> Remedy:
     origin, _ = trial.worst(lambda line: line.total["indexed_locals"])
+    if trial.total("indexed_locals") > trial.total("loop_iterations") / 2:
+        _unroll(trial)  # The loops that make the indices go too.
     for line in trial.use.lines.values():
         for kind, each in INDEXED_LOCAL.items():
             _remove(line, kind, "indexed_locals", each)

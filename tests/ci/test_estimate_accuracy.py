@@ -1,4 +1,4 @@
-"""The accuracy that docs/estimate.md publishes, against times from real cards. About 40 s."""
+"""The accuracy that docs/estimate.md publishes, against times from real cards."""
 
 import statistics
 
@@ -34,8 +34,15 @@ SMALL = {
 }
 
 
-@pytest.mark.parametrize("gpu", cases.CARDS)
-@pytest.mark.parametrize(("name", "count", "most_misses"), [("held out", 36, 3), ("fitted", 30, 0)])
+@pytest.mark.parametrize(
+    ("gpu", "name", "count", "most_misses"),
+    [
+        ("H100", "fitted", 30, 0),
+        ("H100", "held out", 36, 3),
+        ("H100", "fresh", 24, 1),
+        ("H200", "held out", 36, 3),
+    ],
+)
 def test_the_published_accuracy(gpu, name, count, most_misses):
     scores = cases.scores(gpu, name)
     assert len(scores) == count

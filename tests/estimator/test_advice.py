@@ -91,6 +91,16 @@ def test_it_is_quiet_about_what_a_kernel_does_not_wait_for(body):
     assert (e.bound, e.advice) == ("memory", [])
 
 
+def test_an_array_in_loops_is_blamed_before_the_loops():
+    body = """var sums = array<f32, 4>();
+    for (var k = 0u; k < 99u; k++) { for (var j = 0u; j < 4u; j++) {
+        sums[j] += f32(k);
+    } }
+    y[i] = sums[0];"""
+    first = gl.estimate(launcher(body, ALL)).advice[0]
+    assert first.line == 4 and "from registers to memory" in first.message
+
+
 def test_it_is_quiet_about_the_padding_of_a_tiled_product():
     a = gl.empty((4096, 4096))
     e = gl.estimate(lambda: gl.matmul(a, a, kernel="tiled", transpose_b=True, padding=0))
