@@ -22,13 +22,14 @@ from gpulab.wgsl.template import Origin, Source, lines_above
 _MOST_LINES = 300  # A rendered source is cut here, since an unrolled one can have thousands.
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|^[ \t]*#.*", re.MULTILINE)
 
+# The grey and the red are lighter than those of plots, so as to be read on a dark page too.
 _COLOURS = {
-    Token.Comment: Colour.GREY,
+    Token.Comment: "#777777",
     Token.Keyword: Colour.GREEN,
     Token.Literal.Number: Colour.ORANGE,
     Token.Name.Builtin: Colour.SKY,
     Token.Name.Decorator: Colour.PURPLE,
-    Token.Literal.String: Colour.RED,
+    Token.Literal.String: "#d55e00",
 }
 # Each line is a <pre>, since an export keeps runs of spaces nowhere else. A long one wraps, with a
 # hanging indent, so that its end is never out of sight.
