@@ -3,11 +3,11 @@
 import statistics
 
 import estimate_cases as cases
-import large_exercises
 import pytest
 
 import gpulab as gl
 from gpulab import course
+from gpulab.course import timing
 
 # Rows and columns at which the checker can run all of an idea.
 SMALL = {
@@ -59,9 +59,9 @@ def test_the_kernels_are_safe(idea):
 
 @pytest.mark.parametrize("exercise", course.exercises(), ids=lambda exercise: exercise.name)
 def test_every_exercise_at_a_real_size(exercise):
-    for version, launch in large_exercises.launches(exercise).items():
-        e = gl.estimate(launch)
-        assert 1e-5 < e.seconds < 0.1 and not e.notes, version
-        text = exercise.solution if version == "solution" else exercise.starter
+    case = timing.timed_case(exercise, speed=1)
+    for source in [exercise.solution, *[exercise.starter] * exercise.repair]:
+        e = gl.estimate(timing.launcher(exercise.kernel(source), case))
+        assert e.card.latencies["launch"] < e.seconds < 0.1 and not e.notes
         for advice in e.advice:
-            assert advice.origin.file or advice.origin.text.strip() in text
+            assert advice.origin.file or advice.origin.text.strip() in source
