@@ -60,11 +60,11 @@ def linked_html(kernel: Kernel, left: str, right: str, height: int) -> Markup:
         return html.notice(Colour.RED, html.preformatted(str(error)))
     rows = []
     for origin, *sides in linked:
-        number = source.origin(origin).shown_line if origin else ""
+        number = source.origin(origin).shown_line if origin else " "
         is_marked = "wgsl" not in (left, right) and sides[0] != sides[1]
         cells = (
             listing(
-                [Line(number if n == 0 else "", text, is_marked) for n, text in enumerate(lines)],
+                _labelled(lines, number, is_marked),
                 language="wgsl" if dialect == "wgsl" else "cuda",
             )
             for dialect, lines in zip((left, right), sides, strict=True)
@@ -113,6 +113,14 @@ class Across(Still, ipywidgets.VBox):
 
     def __repr__(self) -> str:
         return f"Across({self._kernel.name})"
+
+
+def _labelled(lines: list[str], number: int | str, is_marked: bool) -> list[Line]:
+    """One line of the run has its number, and the others a blank margin as wide."""
+    at = (
+        1 if lines[1:] and lines[0].lstrip().startswith("@compute") and "fn " not in lines[0] else 0
+    )
+    return [Line(number if n == at else " ", text, is_marked) for n, text in enumerate(lines)]
 
 
 def _row(cells: Any, style: str) -> Markup:

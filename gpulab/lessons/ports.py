@@ -119,7 +119,7 @@ class SideBySide(Still, ipywidgets.VBox):
         setting = {"tile": tile, "backend": "wgpu"}
         images = tag("div", (plot.image(setting).html(name) for name, plot in self._plots.items()))
         self._page.value = join(
-            self._launch(tile), images, linked_html(tiled_matmul(tile), left, right, height=230)
+            self._launch(tile), images, linked_html(tiled_matmul(tile), left, right, height=270)
         )
         self._keep_still()
 

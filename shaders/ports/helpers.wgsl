@@ -3,12 +3,14 @@
 // A name that ends in a type is for that type alone. Operators in this file become C's own, with no
 // guards, so each function must avoid what C leaves undefined. One blank line separates functions.
 
-// WGSL's integers wrap round, where C leaves a signed overflow undefined.
+// WGSL's addition wraps round, where C leaves a signed overflow undefined.
 fn wrapping_add(a: i32, b: i32) -> i32 { return i32(u32(a) + u32(b)); }
 
-fn wrapping_subtract(a: i32, b: i32) -> i32 { return i32(u32(a) - u32(b)); }
+// WGSL's subtraction wraps round, where C leaves a signed overflow undefined.
+fn wrapping_sub(a: i32, b: i32) -> i32 { return i32(u32(a) - u32(b)); }
 
-fn wrapping_multiply(a: i32, b: i32) -> i32 { return i32(u32(a) * u32(b)); }
+// WGSL's multiplication wraps round, where C leaves a signed overflow undefined.
+fn wrapping_mul(a: i32, b: i32) -> i32 { return i32(u32(a) * u32(b)); }
 
 fn wrapping_abs(a: i32) -> i32 { return select(a, i32(0u - u32(a)), a < 0); }
 

@@ -119,6 +119,7 @@ def test_an_export_holds_a_picture_of_each_widget(lesson):
     page = unescape(HTMLExporter().from_notebook_node(notebook)[0])
     for data in pictured(notebook).values():
         pictures = re.findall(r"data:image/png;base64,([^\"']+)", data["text/html"])
+        pictures += re.findall("__global__", data["text/html"])  # Code is its own picture.
         assert pictures and all(picture in page for picture in pictures), data["text/plain"]
     widgets = [data for cell in notebook.cells for data in displayed(cell) if VIEW in data]
     assert page.count("gpulab-saved") == len(widgets)  # Each says how to bring it to life.

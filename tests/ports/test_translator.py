@@ -69,7 +69,8 @@ def test_every_comment_is_kept(dialect):
         ("i % (t + 1u)", "i % (t + 1u)"),
         ("i << g", "i << (g & 31u)"),
         ("u32(i32(t) - 2)", "(unsigned)((int)t - 2)"),
-        ("u32(i32(i) - 2)", "(unsigned)wrapping_subtract((int)i, 2)"),
+        ("u32((i32(i) - 2) / 3)", "(unsigned)((int)(i - 2u) / 3)"),
+        ("u32(max(i32(i), 0) + 2)", "(unsigned)wrapping_add(max((int)i, 0), 2)"),
         ("select(1u, 2u, i > t)", "i > t ? 2u : 1u"),
     ],
 )

@@ -272,6 +272,11 @@ LANGUAGE = {
         if t % 5 == 4 { return; } if t % 3 != 1 { y[i] = s[23 - t]; }""",
         "var<workgroup> s: array<u32, 24>;",
     ),
+    "signed numbers from unsigned ones": expressions(
+        "i32(a) - 2; 3 - i32(a); i32(a) * i32(b) / 7; (i32(a) + N) % 5; max(i32(a), 0) * i32(b) < 0; i32(a) - -N",
+        "let a = x[i]; let b = x[i + 1];",
+        declarations="const N = -3;",
+    ),
     "compare and exchange": program(
         """loop { let old = atomicLoad(&total);
             if atomicCompareExchangeWeak(&total, old, old + t).exchanged { break; } }

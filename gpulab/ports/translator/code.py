@@ -25,6 +25,7 @@ class Code:
         space: the address space of a variable, or of a part of one.
         form: "packed" or "padded", for a vec3 that memory holds otherwise than a value.
         uncast: the same number without its cast, for where C would convert it anyway.
+        unsigned: for an i32 that was cast from a u32, that u32.
     """
 
     text: str
@@ -35,6 +36,7 @@ class Code:
     space: str = ""
     form: str = ""
     uncast: "Code | None" = None
+    unsigned: "Code | None" = None
 
     def at(self, precedence: int) -> str:
         """The text, as the operand of an operator that binds this tightly."""

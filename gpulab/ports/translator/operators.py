@@ -130,8 +130,19 @@ def _on_integers(unit: Unit, operator: str, left: Code, right: Code, type: Numer
         if operator == "<<" and not (fits and a[0] >= 0):
             return convert(unit, infix("<<", convert(unit, left, U32), right, U32), type)
         if operator in ("+", "-", "*") and not fits:
-            return library.call(unit, f"wrapping_{_NAMES[operator]}", type, [left, right])
+            return _wrapping(unit, operator, left, right)
     return replace(infix(operator, left, right, type), bounds=bounds if fits else None)
+
+
+def _wrapping(unit: Unit, operator: str, left: Code, right: Code) -> Code:
+    """`i32(i) - 2` becomes `(int)(i - 2u)`. With no such cast to move, it takes a helper."""
+    if not (left.unsigned or right.unsigned):
+        return library.call(unit, f"wrapping_{_NAMES[operator][:3]}", I32, [left, right])
+    a, b = (
+        literal(unit, int(x.text), U32) if x.text.isdigit() else convert(unit, x, U32)
+        for x in (left, right)
+    )
+    return convert(unit, infix(operator, a, b, U32), I32)
 
 
 def _bounds(operator: str, a: Bounds, b: Bounds, type: Numeric) -> Bounds | None:

@@ -76,6 +76,8 @@ def convert(unit: Unit, x: Code, type: Numeric) -> Code:
     source, dialect = x.type, unit.dialect
     if source.dtype == type.dtype:
         return x
+    if type == U32 and x.unsigned:
+        return x.unsigned
     if type.shape:
         parts = (f"{type.element}(a[{n}])" for n in range(type.count))
         name = f"to_{unit.types.name(type)}"
@@ -89,7 +91,8 @@ def convert(unit: Unit, x: Code, type: Numeric) -> Code:
     low, high = (0, 1) if source.dtype == BOOL else x.bounds or (-(2**32), 2**32)
     fits = type.dtype.kind in "iu" and limits(type)[0] <= low and high <= limits(type)[1]
     cast = filled(dialect.cast, type, x, T=unit.types.name(type))
-    return replace(cast, bounds=(low, high) if fits else None)
+    unsigned = x if (source, type) == (U32, I32) else None
+    return replace(cast, bounds=(low, high) if fits else None, unsigned=unsigned)
 
 
 def bitcast(unit: Unit, x: Code, type: Numeric) -> Code:
