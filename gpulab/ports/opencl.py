@@ -13,6 +13,7 @@ from gpulab.extras import how_to_install
 from gpulab.ports.backend import NativeBackend
 from gpulab.ports.launch import INT_MAX, Launch
 from gpulab.ports.rendering import KernelSource
+from gpulab.ports.translator.entry import SUBGROUP_NOTE
 from gpulab.runtime.array import Shape
 
 
@@ -62,10 +63,12 @@ class OpenCL(NativeBackend):
         return self._cl.Kernel(built, entry_point)
 
     def compile_translation(self, program: KernelSource, entry_point: str) -> Any:
-        # With its optimiser on, PoCL 3.1 gets some kernels that have barriers wrong.
+        # With its optimiser on, PoCL 3.1 gets some kernels that have barriers wrong. With it off,
+        # it takes minutes to compile the many conditional barriers that stand in for subgroups.
         is_pocl = self._device.platform.name == "Portable Computing Language"
         is_at_risk = is_pocl and "barrier(" in program.text
-        return self.compile(program, entry_point, "-cl-opt-disable" if is_at_risk else "")
+        is_optimised = not is_at_risk or SUBGROUP_NOTE in program.text
+        return self.compile(program, entry_point, "-w" if is_optimised else "-w -cl-opt-disable")
 
     def shared_argument(self, size: int) -> Any:
         return self._cl.LocalMemory(size) if size else None

@@ -13,6 +13,7 @@ from gpulab.wgsl import syntax as s
 from gpulab.wgsl.builtins import SUBGROUP_FUNCTIONS
 from gpulab.wgsl.layout import StructType, dtypes_in
 
+SUBGROUP_NOTE = "// Stands in for subgroups."
 _INDEX = "local_invocation_index"
 
 
@@ -201,7 +202,7 @@ class Entry:
             lines += [line for line in writer.comments.around(declared, variable) if line.text]
         if writer.scratch:
             scratch = f"{self._unit.types.name(values.U32)} {writer.scratch}[{self._threads}]"
-            lines.append(Line(f"{self._dialect.shared} {scratch};  // Stands in for subgroups."))
+            lines.append(Line(f"{self._dialect.shared} {scratch};  {SUBGROUP_NOTE}"))
         return lines
 
     def _clearing(self) -> list[Line]:
