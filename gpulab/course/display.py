@@ -121,10 +121,10 @@ def _budget(problem: Problem) -> Markup:
         bound = "at least" if measure.is_minimum else "at most"
         phrase = f"{bound} {measure.spell(limit)} {measure.label}"
         (general if measure.is_general else own).append(phrase)
-    where = f"at {spell(case.sizes)}"
-    parts = [paragraph(f"{' and '.join(own)} {where}.", "Budget:")] if own else []
+    where = spell(case.sizes)
+    parts = [paragraph(f"{'; '.join(own)}.", f"Budget at {where}:")] if own else []
     if general:
-        limits = paragraph(f"{where[:1].upper()}{where[1:]}: {'; '.join(general)}.")
+        limits = paragraph(f"At {where}: {'; '.join(general)}.")
         parts.append(fold("The threads must share the work", limits))
     return join(parts)
 

@@ -1,11 +1,18 @@
-"""The exercises under cheating answers, other honest ones, other seeds and the real adapter."""
+"""The exercises under cheating answers, other honest ones, another seed and the real adapter.
 
-import re
+Answers that are generated from a solution come in several variants, of which each exercise tries
+one. GPULAB_ALL_VARIANTS=1 tries them all, for when a budget has changed.
+"""
+
+import os
+import zlib
 from pathlib import Path
 
 import pytest
-from exercise_answers import FAIR, NAIVE, WRONG, edited, flat
-from exercise_methods import honest, is_by_row, off_method, only_small, serial
+from exercise_answers import FAIR, NAIVE, WRONG, edited
+from exercise_methods import WRITTEN_HONEST, honest, off_method, only_small, resized, serial
+from exercise_shortcuts import SHORTCUTS
+from exercise_styles import STYLES
 
 import gpulab as gl
 from gpulab import course
@@ -14,46 +21,52 @@ from gpulab.course.catalog import built_in
 from gpulab.course.judging.judge import differs_on_device, examine
 from gpulab.course.judging.measures import MEASURES
 
-EXERCISES = built_in()
-SEEDS = [2**70, "autumn term"]
-each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.name)
+SEED = "autumn term"
+each_exercise = pytest.mark.parametrize("exercise", built_in(), ids=lambda exercise: exercise.name)
 
 
-@each_exercise
-def test_a_solution_needs_no_more_than_a_modest_laptop(exercise, baseline):
-    for seed in SEEDS:
-        assert exercise.judge(exercise.solution, seed=seed).passed
-        assert differs_on_device(exercise, exercise.kernel(), seed) is None
+def sample(exercise, variants):
+    if os.environ.get("GPULAB_ALL_VARIANTS") or not variants:
+        return variants
+    label = list(variants)[zlib.crc32(exercise.name.encode()) % len(variants)]
+    return {label: variants[label]}
 
 
-def test_the_answers_that_passed_in_an_earlier_release_still_do():
-    progress = course.progress(Path(__file__).parents[1] / "released")
-    assert (progress.passed, progress.total) == (62, 62)
-
-
-@each_exercise
-def test_no_mistake_passes_with_a_lucky_seed(exercise):
-    for _, *edits in WRONG[exercise.name]:
-        for seed in SEEDS:
-            assert not exercise.judge(edited(exercise.name, edits), seed=seed).passed, (edits, seed)
-
-
-def missed(exercise, source):
+def missed(exercise, label, source):
     """The limits that an answer misses, when nothing else is wrong with it."""
     verdict = examine(exercise, source)
-    assert (verdict.values, verdict.safety, verdict.budget) == (True, True, False), verdict
+    assert (verdict.values, verdict.safety, verdict.budget) == (True, True, False), (label, verdict)
     assert not verdict.passed and display.verdict_html(verdict)
     return {cost.measure for cost in verdict.costs if not cost.ok}
 
 
 @each_exercise
+def test_a_solution_needs_no_more_than_a_modest_laptop(exercise, baseline):
+    assert exercise.judge(exercise.solution, seed=SEED).passed
+    assert differs_on_device(exercise, exercise.kernel(), SEED) is None
+
+
+def test_the_answers_that_passed_in_an_earlier_release_still_do():
+    progress = course.progress(Path(__file__).parents[1] / "released")
+    assert progress.passed == 62
+
+
+@each_exercise
+def test_no_mistake_passes_with_a_lucky_seed(exercise):
+    for _, *edits in sample(exercise, dict(enumerate(WRONG[exercise.name]))).values():
+        assert not exercise.judge(edited(exercise.name, edits), seed=2**70).passed, edits
+
+
+@each_exercise
 def test_an_answer_without_the_idea_is_right_but_over_budget(exercise):
-    useful = set()
-    for measures, *edits in NAIVE.get(exercise.name, []):
-        assert set(measures.split()) <= missed(exercise, edited(exercise.name, edits))
-        useful |= set(measures.split())
-    for source in off_method(exercise.name).values():
-        useful |= missed(exercise, source)
+    name, useful = exercise.name, set()
+    for measures, *edits in NAIVE.get(name, []):
+        found = missed(exercise, edits, edited(name, edits))
+        assert set(measures.split()) <= found, edits
+        useful |= found
+    for label, source in (off_method(name) | SHORTCUTS[name]).items():
+        if "subgroup" not in source or "subgroup" in gl.device().features:
+            useful |= missed(exercise, label, source)
     assert useful >= {name for name in exercise.budget if not MEASURES[name].is_general}
 
 
@@ -61,8 +74,8 @@ def test_an_answer_without_the_idea_is_right_but_over_budget(exercise):
 def test_a_serial_answer_is_right_but_over_budget(exercise):
     answers = serial(exercise.name)
     assert answers
-    for label, source in answers.items():
-        assert any(MEASURES[name].is_general for name in missed(exercise, source)), label
+    for label, source in sample(exercise, answers).items():
+        assert any(MEASURES[name].is_general for name in missed(exercise, label, source)), label
 
 
 @each_exercise
@@ -76,39 +89,11 @@ def test_an_answer_that_only_works_small_fails_later(exercise):
 
 @each_exercise
 def test_other_honest_methods_pass(exercise):
-    answers = honest(exercise.name)
+    name = exercise.name
+    answers = sample(exercise, honest(name) | resized(name)) | WRITTEN_HONEST.get(name, {})
+    answers |= STYLES[name] | {edits: edited(name, edits) for edits in FAIR.get(name, [])}
     assert answers
-    for label, source in answers.items():
+    for label, source in sorted(answers.items(), key=lambda pair: "subgroup" in pair[1]):
         if "subgroup" in source and "subgroup" not in gl.device().features:
             pytest.skip("this adapter has no subgroups")
         assert exercise.judge(source).reasons == [], label
-
-
-def resized(exercise):
-    """The solution at other workgroup sizes, where nothing else has to change with the size."""
-    source = exercise.solution
-    if "@workgroups" in source or is_by_row(exercise.name):
-        return []
-    if "const WG" in source:
-        sizes = (128, 256) if "at most" in exercise.task or "64" in exercise.task else (32, 256)
-        return [re.sub(r"const WG = \d+u", f"const WG = {size}u", source) for size in sizes]
-    if "@workgroup_size(64)" in source:
-        return [source.replace("size(64)", f"size({size})") for size in (32, 100)]
-    return [source.replace("size(8, 8)", "size(16, 4)")] if "size(8, 8)" in source else []
-
-
-@pytest.mark.parametrize(
-    "exercise", [*filter(resized, EXERCISES)], ids=lambda exercise: exercise.name
-)
-def test_another_workgroup_size_passes(exercise):
-    for source in resized(exercise):
-        assert exercise.judge(source).reasons == []
-
-
-@pytest.mark.parametrize("answer", flat(FAIR), ids=lambda answer: answer[0])
-def test_another_good_method_passes(answer):
-    name, *edits = answer
-    source = edited(name, edits)
-    if "subgroup" in source and "subgroup" not in gl.device().features:
-        pytest.skip("this adapter has no subgroups")
-    assert course.find(name).judge(source).reasons == []

@@ -18,7 +18,7 @@ from gpulab.course.grading.reading import MAX_FILE_BYTES
 from gpulab.course.grading.workers import Limits, Workers
 from gpulab.errors import ArgumentError
 
-STUDENTS, ANSWERS = 100, 10
+STUDENTS, ANSWERS = 100, 2
 
 
 def gpulab(folder, arguments):

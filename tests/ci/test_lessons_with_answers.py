@@ -5,6 +5,7 @@ import shutil
 
 import nbformat
 import pytest
+from exercise_methods import honest
 from nbclient import NotebookClient
 from promised import LIST
 
@@ -16,10 +17,10 @@ COPIES = {"current": NOTEBOOKS, "released": LIST.parent / "notebooks"}
 
 
 def unusual(exercise):
-    """The solution with its bindings in reverse, and every buffer writable."""
-    source = re.sub(
-        r"@binding\((\d)\)", lambda at: f"@binding({9 - int(at[1])})", exercise.solution
-    )
+    """Another grid or workgroup size, the bindings in reverse, and every buffer writable."""
+    others = honest(exercise.name)
+    source = others.get("a grid-stride loop") or others.get("workgroups of 32", exercise.solution)
+    source = re.sub(r"@binding\((\d)\)", lambda at: f"@binding({9 - int(at[1])})", source)
     return source.replace("storage, read>", "storage, read_write>")
 
 

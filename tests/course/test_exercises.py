@@ -3,8 +3,10 @@
 ci/test_exercises_thoroughly.py adds other methods, other seeds and the real adapter.
 """
 
+import re
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pytest
 from exercise_answers import WRONG, edited, faults, flat
@@ -14,6 +16,7 @@ import gpulab as gl
 from gpulab import course
 from gpulab.course import display
 from gpulab.course.catalog import built_in
+from gpulab.course.cells import exercise_cells
 from gpulab.course.judging.judge import examine
 from gpulab.course.judging.loopholes import effortless_result
 from gpulab.paths import SHADERS
@@ -39,6 +42,33 @@ def test_it_is_explained_and_has_its_test_answers(exercise):
     assert all(text.count("`") % 2 == 0 for text in (exercise.task, *exercise.hints))
     assert len(WRONG[exercise.name]) >= 2
     assert effortless_result(exercise) is None
+
+
+# For each kind of limit, words of which a task must have one, so that it is no surprise.
+DEMANDS = {
+    "global_loads": "load|tile|workgroup memory",
+    "global_stores": "store|atomic|workgroup memory|reads `total`",
+    "global_sectors": "coalesc|sector|neighbouring floats|along rows",
+    "global_accesses": "whole vectors",
+    "bank_conflicts": "bank",
+    "spare_barriers": "barrier",
+    "barriers_per_workgroup": "a block at a time",
+    "tile_reads": "tile|`block`",
+    "refetched": "tile|once",
+}
+
+
+@each_exercise
+def test_its_task_says_what_its_budget_demands(exercise):
+    for measure in exercise.budget.keys() & DEMANDS.keys():
+        assert re.search(DEMANDS[measure], " ".join(exercise.task.lower().split())), measure
+
+
+def test_the_starters_of_an_earlier_release_are_not_solved_yet():
+    lessons = (Path(__file__).parents[1] / "released" / "notebooks").glob("*.ipynb")
+    cells = [cell for path in lessons for cell in exercise_cells(nbformat.read(path, 4))]
+    outcomes = {cell.name: course.find(cell.name).judge(cell.source).outcome for cell in cells}
+    assert list(outcomes.values()) == ["not solved yet"] * 62, outcomes
 
 
 @each_exercise

@@ -161,6 +161,13 @@ def test_the_tolerance_follows_the_scale_of_the_output(scale):
         assert exercise.judge(answer(wrong)).values is False
 
 
+def test_huge_outputs_do_not_excuse_a_mistake_in_the_others():
+    exercise = scaled(reference=lambda x, factor: np.where(x > 0, factor * x, -1e30))
+    masked = "y[id.x] = select(-1e30, {} * x[id.x], x[id.x] > 0.0);".format
+    assert exercise.judge(answer(masked("p.factor"))).passed
+    assert exercise.judge(answer(masked("1.0"))).values is False
+
+
 @pytest.mark.parametrize(
     ("change", "result"),
     [

@@ -139,10 +139,12 @@ WRONG = {
     "row_sum": [
         ("race", "workgroupBarrier();", ""),
         ("values", *SHORT_ROWS_ONLY),
+        ("unwritten", "@compute", "// @workgroups min(rows, 64)\n@compute"),
         ("race", "if (t == 0u)", "workgroupBarrier(); if (true)"),
     ],
     "row_max": [
         *LAZY_MAXIMA,
+        ("values", "col < p.cols", "col < min(p.cols, 8192u)"),
         (UNSET, "partial[t] = best;", "if (t < p.cols) { partial[t] = best; }"),
     ],
     "tidy_tree": [
@@ -254,12 +256,14 @@ WRONG = {
     "causal_attention": [
         *LAZY_MAXIMA,
         ("values", "j <= i", "j < p.n"),
+        ("values", "max(peak, score)", "select(peak, max(peak, score), j < 16u)"),
         ("values", "blend * shrink", "blend"),
         ("values", "max(peak, score)", "dot(query, k[0]) / 2.0"),
     ],
     "flash_attention": [
         *LAZY_MAXIMA,
         (UNSET, "j < count", "j < BLOCK"),
+        ("values", "max(peak, score)", "select(peak, max(peak, score), start == 0u)"),
         ("race", "workgroupBarrier();  // All have finished with it.", ""),
         (DIVERGENCE, "var peak", "if (id.x >= p.queries) { return; } var peak"),
     ],
@@ -312,7 +316,6 @@ WRONG = {
 STARTER = ()
 # Each thread takes a run of a row, as it would on a CPU.
 IN_RUNS = (ROW_LOOP, "for (var col = t * p.cols / WG; col < (t + 1u) * p.cols / WG; col++)")
-ONE_THREAD = ("WG = 64u", "WG = 1u")
 FOLDED_ALONE = (
     "gap = WG / 2u; gap > 0u; gap /= 2u) {\n        workgroupBarrier();\n        if (t < gap) {",
     "gap = 1u; gap < WG; gap++) { if (gap == 1u) { workgroupBarrier(); } if (t == 0u) {",
@@ -361,22 +364,22 @@ NAIVE = {
     "blur": [
         ("global_loads global_sectors", "tile[t.y + r][t.x + c]", "pixel(i32(top + t.y + r) - 2, i32(left + t.x + c) - 2)"),
     ],
-    "row_sum": [("global_sectors", *IN_RUNS), ("global_sectors", *ONE_THREAD)],
+    "row_sum": [("global_sectors", *IN_RUNS)],
     "row_max": [("global_sectors", *IN_RUNS)],
-    "tidy_tree": [("bank_conflicts", *STARTER), ("global_sectors", *IN_RUNS), ("repeats", "WG = 128u", "WG = 32u", *FOLDED_ALONE)],
+    "tidy_tree": [("bank_conflicts", *STARTER), ("global_sectors", *IN_RUNS), ("fan_in", "WG = 128u", "WG = 32u", *FOLDED_ALONE)],
     "row_argmax": [("global_sectors", *IN_RUNS)],
     "count_above": [
         ("global_stores stores_per_workgroup", "atomicAdd(&found", "atomicAdd(&count[0]"),
-        ("global_sectors", "workgroup_size(64)", "workgroup_size(1)"),
+        ("lane_efficiency", "workgroup_size(64)", "workgroup_size(1)"),
     ],
     "histogram": [
         ("global_stores stores_per_workgroup", "atomicAdd(&bins", "atomicAdd(&counts"),
-        ("global_sectors", "if (id.x < p.n) { atomicAdd(&bins[x[id.x]",
+        ("fetched_alone", "if (id.x < p.n) { atomicAdd(&bins[x[id.x]",
          "for (var i = id.x; t == 0u && i < min(id.x + 128u, p.n); i++) { atomicAdd(&bins[x[i]"),
     ],
     "running_sum": [
-        ("global_sectors", "WG = 64u", "WG = 2u"),
-        ("repeats", "gap < WG; gap *= 2u", "gap < 2u; gap++", "if (t >= gap) { sum += chunk[t - gap]; }", "for (var j = 0u; j < t; j++) { sum += chunk[j]; }"),
+        ("global_sectors", "WG = 64u", "WG = 1u"),
+        ("fan_in", "gap < WG; gap *= 2u", "gap < 2u; gap++", "if (t >= gap) { sum += chunk[t - gap]; }", "for (var j = 0u; j < t; j++) { sum += chunk[j]; }"),
         ("global_loads",
          "y[first + col] = carry + sum;", "var all = carry; for (var j = start; j <= col; j++) { all += x[first + j]; } y[first + col] = all;"),
     ],
@@ -415,7 +418,7 @@ NAIVE = {
         ("global_stores", "peak = raised;", "peak = raised; y[i] = blend;"),
     ],
     "flash_attention": [
-        ("barriers", "start += BLOCK", "start++", "min(BLOCK, p.keys - start)", "1u"),
+        ("barriers_per_workgroup", "start += BLOCK", "start++", "min(BLOCK, p.keys - start)", "1u"),
         ("global_loads loads_per_workgroup", "block_k[j]", "k[start + j]", "block_v[j]", "v[start + j]"),
         ("global_stores", "// All have finished with it.", "if (id.x < p.queries) { y[id.x] = blend; }"),
     ],

@@ -100,7 +100,7 @@ def serial(name):
     }
     if ONE_RESULT.get(name, [""])[0] != "rows":
         answers["workgroups of one"] = strided(name, "COUNT", 1)
-    if name not in ("causal_attention", "flash_attention", "diffuse", "running_sum"):
+    if name in INDEPENDENT or name not in ONE_RESULT:
         answers["one workgroup"] = strided(name, "1", 256)
     return answers
 
@@ -142,8 +142,8 @@ SUBGROUP_MAX = SUBGROUP_TREE.format(op="max", Op="Max", combined="max(result, pa
 
 
 def honest(name):
-    """Good answers that are not the solution."""
-    source, answers = course.find(name).solution, dict(WRITTEN_HONEST.get(name, {}))
+    """Good answers that follow from the form of the solution. WRITTEN_HONEST has others."""
+    source, answers = course.find(name).solution, {}
     if is_by_row(name):
         sizes = (16, 32, 256)
         answers |= {f"workgroups of {n}": re.sub(r"WG = \d+u", f"WG = {n}u", source) for n in sizes}
@@ -162,6 +162,23 @@ def honest(name):
         if "matmul" not in name:
             answers["a grid-stride loop"] = strided(name, "8", 64)
     return answers
+
+
+def resized(name):
+    """The solution at other workgroup sizes, where nothing else has to change with the size."""
+    exercise = course.find(name)
+    source, old, sizes = exercise.solution, "", []
+    if "@workgroups" in source or is_by_row(name):
+        return {}
+    if "const WG" in source:
+        old = re.search(r"WG = \d+u", source)[0]
+        holds_a_row = "at most" in exercise.task or "64" in exercise.task
+        sizes = ["WG = 128u" if holds_a_row else "WG = 32u", "WG = 256u"]
+    elif "size(64)" in source:
+        old, sizes = "size(64)", ["size(32)", "size(100)"]
+    elif "size(8, 8)" in source:
+        old, sizes = "size(8, 8)", ["size(16, 4)"]
+    return {size: source.replace(old, size) for size in sizes}
 
 
 def only_small(name):
@@ -433,8 +450,7 @@ OFF_METHOD = {
             for (var b = 0u; b < 16u; b++) { atomicAdd(&counts[b], own[b]); } }""", "var<workgroup> fetched: array<u32, 128>;")},
     "running_sum": {"fetch together, add alone": edited("running_sum", ["gap < WG; gap *= 2u", "gap < 2u; gap++", "if (t >= gap) { sum += chunk[t - gap]; }",
         "if (t == 0u) { for (var j = 1u; j < WG; j++) { chunk[j] += chunk[j - 1u]; } }", "// All have read.", "sum = chunk[t];"])},
-    **{name: {"registers and no tiles": matmul(name, 8, 8, 8, 8, 1, staged=False), "4 × 4 registers and no tiles": matmul(name, 8, 8, 4, 4, 1, staged=False)}
-       for name in ["matmul_ragged", "matmul_tiled"]},
+    **{name: {"registers and no tiles": matmul(name, 8, 8, 4, 4, 1, staged=False)} for name in ["matmul_ragged", "matmul_tiled"]},
     "matmul_double_buffer": {
         **{f"one buffer, {depth} deep": matmul("matmul_double_buffer", 16, 16, 1, 1, depth) for depth in (32, 128)},
         "registers and no tiles": matmul("matmul_double_buffer", 4, 4, 8, 8, 1, staged=False),

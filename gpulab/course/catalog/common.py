@@ -13,17 +13,29 @@ Row = Size | tuple[Size, ...]
 VERY_LOW = -1e29
 
 
+def coalesced(accesses: float) -> dict[str, str]:
+    """A limit on the sectors for so many loads and stores of each element of a matrix.
+
+    A sector holds 8 floats. This lets a thread take 4 floats that are neighbours, but not 8.
+    """
+    return {"global_sectors": f"{accesses} * 0.6 * rows * cols"}
+
+
 def lesson(stem: str, into: list[Exercise], **defaults: Any) -> Callable[..., None]:
     """A function that adds the exercise in shaders/exercises/`stem`/NAME.wgsl to a list.
 
-    Every exercise names a rule of sharing.py, and its own `budget` goes on top of that.
+    Every exercise names a rule of sharing.py, and its own `budget` goes on top of that. If its
+    starter has changed since a release, `starter_was` maps the new text to the old.
     """
 
-    def add(name: str, **definition: Any) -> None:
+    def add(name: str, starter_was: dict[str, str] | None = None, **definition: Any) -> None:
         shader = SHADERS / "exercises" / stem / f"{name}.wgsl"
         definition = defaults | definition
         definition["budget"] = definition.pop("sharing") | definition.get("budget", {})
-        into.append(Exercise(name, shader, lesson=stem, **definition))
+        exercise = Exercise(name, shader, lesson=stem, **definition)
+        for new, old in (starter_was or {}).items():
+            exercise.earlier_starters.append(exercise.starter.replace(new, old))
+        into.append(exercise)
 
     return add
 
@@ -51,7 +63,8 @@ LINES = tried_at("n", [5, 67, 256, 1001], [1, 2, 3, range(300, 900), LONG + 3])
 MATRICES = tried_at(
     "rows cols",
     [(2, 3), (5, 2), (19, 70), (67, 21), (48, 64)],
-    [*TINY_MATRICES, (range(17, 50), range(17, 50)), (60, 150)],
+    # A thread to each row is too slow for the wide one, and a thread to each column for the tall.
+    [*TINY_MATRICES, (range(17, 50), range(17, 50)), (32, 272), (272, 32)],
 )
 
 
@@ -63,7 +76,7 @@ def rows_up_to(longest: int, rows: int = 9) -> dict[str, Any]:
     return tried_at(
         "rows cols",
         [(2, 5), (3, 67), (2, 301), (24, 128)],
-        [*TINY_MATRICES, (range(3, 6), range(257, 512)), (rows, longest)],
+        [*TINY_MATRICES, (range(3, 6), range(257, 512)), (130, 12), (rows, longest)],
     )
 
 

@@ -9,6 +9,7 @@ from gpulab.course.catalog.common import (
     ROWS,
     TINY_MATRICES,
     VERY_LOW,
+    coalesced,
     lesson,
     tried_at,
 )
@@ -18,15 +19,16 @@ from gpulab.course.judging.case import normal
 
 EXERCISES: list[Exercise] = []
 
-# A sector holds 8 floats. This leaves room for half-used ones, but not for one to each float.
-_COALESCED_ROWS = {"global_sectors": "rows * cols / 3"}
 # Sectors are counted where rows start on one.
 _ALIGNED = tried_at(
     "rows cols",
     [(2, 3), (5, 2), (19, 70), (67, 21), (64, 96)],
-    [*TINY_MATRICES, (range(33, 64), range(33, 64)), (64, 160)],
+    [*TINY_MATRICES, (range(33, 64), range(33, 64)), (272, 32)],
 )
 _COUNTED = tried_at("n", [7, 67, 256, 2001], [1, 2, 3, range(300, 900), LONG + 3])
+_EACH_FETCHES_ITS_OWN = {"refetched": 0.5, "fetched_alone": 0.5}
+# The span has room for a tree over each chunk of a row, but not for a loop along all of it.
+_ONE_TREE = {**coalesced(1), "span": "100 + 2.5 * cols", "repeats": "2 + cols / 5"}
 
 
 def _diffuse(x: np.ndarray, steps: int) -> np.ndarray:
@@ -46,8 +48,9 @@ def _tied_peaks(rng: np.random.Generator, rows: int, cols: int) -> np.ndarray:
 
 
 def _sinking_rows(rng: np.random.Generator, rows: int, cols: int) -> np.ndarray:
-    """Each row lies below the one before, and every third far below."""
+    """Each row lies below the one before, and every third far below. Some peak at the very end."""
     x = normal(rng, rows, cols) - 6 * np.arange(rows)[:, None]
+    x[3::4, -1] += 9
     x[2::3] *= -VERY_LOW / 200
     return x
 
@@ -91,7 +94,7 @@ add(
     reference=lambda x: x + x.T,
     **tried_at("n", [3, 37, 64], [1, 2, range(38, 64), 128]),
     sharing=by_result("n * n"),
-    budget={"bank_conflicts": 0, "global_sectors": "0.45 * n * n"},
+    budget={"bank_conflicts": 0, "global_sectors": "0.45 * n * n", "tile_reads": "n * n / 4"},
     repair=True,
 )
 
@@ -107,7 +110,7 @@ add(
     ),
     sharing=by_result("rows * cols", steps="cols / 2"),
     workgroups="rows",
-    budget={"global_loads": "2 * rows * cols"},
+    budget={"global_loads": "2 * rows * cols", "fetched_alone": 0.5},
 )
 add(
     "missing_barrier",
@@ -115,7 +118,7 @@ add(
     reference=lambda x: x + x.reshape(-1, 64)[:, ::-1].ravel(),
     **tried_at("n", [64, 192, 1024], [range(256, 1024, 64), LONG]),
     threads="n",
-    budget={"global_loads": "n"},
+    budget={"global_loads": "n", "tile_reads": "n / 4"},
     repair=True,
 )
 add(
@@ -124,7 +127,7 @@ add(
     reference=lambda x, n: x - x[np.arange(n) // 64 * 64],
     **LINES,
     threads="n",
-    budget={"global_loads": "1.2 * n"},
+    budget={"global_loads": "1.1 * n", "global_sectors": "0.4 * n"},
     repair=True,
 )
 add(
@@ -153,7 +156,12 @@ add(
     ),
     sharing=by_result("rows * cols", steps="3 * steps"),
     workgroups="rows",
-    budget={"global_loads": "rows * cols", "global_stores": "rows * cols"},
+    budget={
+        "global_loads": "rows * cols",
+        "global_stores": "rows * cols",
+        "span": "400 + 200 * steps",
+        "fetched_alone": 0.5,
+    },
 )
 add(
     "blur",
@@ -169,7 +177,7 @@ add(
     budget={
         "global_loads": "4 * rows * cols",
         "global_sectors": "1.5 * rows * cols",
-        "tile_reads": "rows * cols",
+        "refetched": 0.5,
     },
 )
 
@@ -180,7 +188,7 @@ add(
     reference=lambda x: x.sum(axis=1),
     **ROWS,
     workgroups="rows",
-    budget=_COALESCED_ROWS,
+    budget=_ONE_TREE,
     atol=1e-3,
 )
 add(
@@ -189,7 +197,7 @@ add(
     reference=lambda x: x.max(axis=1),
     **ROWS,
     workgroups="rows",
-    budget=_COALESCED_ROWS,
+    budget=_ONE_TREE,
     atol=0,
     repair=True,
 )
@@ -199,11 +207,7 @@ add(
     reference=lambda a, b: (a * b).sum(axis=1),
     **ROWS,
     workgroups="rows",
-    budget={
-        "bank_conflicts": 0,
-        "global_sectors": "2 * rows * cols / 3",
-        "repeats": "16 + cols / 12",
-    },
+    budget={"bank_conflicts": 0, **_ONE_TREE, **coalesced(2)},
     atol=1e-3,
     repair=True,
 )
@@ -218,7 +222,7 @@ add(
     ),
     sharing=by_row(2),
     workgroups="rows",
-    budget=_COALESCED_ROWS,
+    budget=_ONE_TREE | {"span": "4.5 * cols"},
 )
 add(
     "count_above",
@@ -231,7 +235,14 @@ add(
     **_COUNTED,
     sharing=by_result("n", steps=2),
     threads="n",
-    budget={"global_stores": "n / 7", "global_sectors": "n / 2", "stores_per_workgroup": 8},
+    budget={
+        "global_stores": "n / 7",
+        "stores_per_workgroup": 8,
+        **_EACH_FETCHES_ITS_OWN,
+        "handled_alone": 0.45,
+        # In workgroups of 8, every thread could afford a global atomic.
+        "lane_efficiency": 0.26,
+    },
 )
 add(
     "histogram",
@@ -240,7 +251,13 @@ add(
     **_COUNTED,
     sharing=by_result("n", steps=5),
     threads="n",
-    budget={"global_stores": "0.6 * n", "global_sectors": "n / 2", "stores_per_workgroup": 128},
+    budget={
+        "global_stores": "0.6 * n",
+        "stores_per_workgroup": 128,
+        **_EACH_FETCHES_ITS_OWN,
+        "handled_alone": 0.9,
+        "lane_efficiency": 0.05,  # Thread 0 may clear the bins, and add them to the counts.
+    },
 )
 add(
     "running_sum",
@@ -248,16 +265,12 @@ add(
     reference=lambda x: x.cumsum(axis=1),
     **tried_at(
         "rows cols",
-        [(2, 5), (3, 67), (2, 301), (3, 512)],
+        [(2, 5), (3, 67), (2, 301), (9, 512)],
         [*TINY_MATRICES, (range(2, 4), range(130, 300)), (2, 4352)],
     ),
-    # A work-efficient scan has as long a span as a serial one, so `repeats` tells them apart.
+    # A work-efficient scan has as long a span as a serial one, so `fan_in` tells them apart.
     sharing=by_row(20),
     workgroups="rows",
-    budget={
-        "global_loads": "1.1 * rows * cols",
-        "global_sectors": "2 * rows * cols / 3",
-        "repeats": "0.6 * cols",
-    },
+    budget={"global_loads": "1.1 * rows * cols", "fan_in": 0.7, **coalesced(2)},
     atol=1e-3,
 )

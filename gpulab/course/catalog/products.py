@@ -12,8 +12,8 @@ from gpulab.course.judging.case import normal
 
 EXERCISES: list[Exercise] = []
 
-# Registers alone can save as many loads as tiles do, but only a tile is read from workgroup memory.
-_TILED = {"tile_reads": "m * n * k / 16"}
+# Registers alone can save as many loads as tiles do, but then the threads fetch the same values.
+_TILED = {"tile_reads": "m * n * k / 16", "refetched": 0.5, "instructions": "4 * m * n * k"}
 _MATMUL = {
     "inputs": {"a": "m, k", "b": "k, n"},
     "reference": lambda a, b: a @ b,
@@ -89,6 +89,7 @@ add = lesson(
 )
 add(
     "matmul_strip",
+    starter_was={"sums = array<f32, 4>()": "sums = vec4f(0.0)"},
     budget={"shared_loads": "1.5 * m * n * k", "global_loads": "m * n * k / 4", **_TILED},
 )
 add(
@@ -103,7 +104,7 @@ add(
 )
 add(
     "matmul_double_buffer",
-    **_matmul_sizes((32, 32, 64), (32, 32, 288)),
+    **_matmul_sizes((32, 32, 288), (96, 96, 64)),
     # Deeper tiles would also pass fewer barriers, but half of them would still be spare.
     budget={"spare_barriers": 1, "global_loads": "m * n * k / 4", **_TILED},
     repair=True,

@@ -27,10 +27,13 @@ def by_result(results: str, steps: str | int = 1) -> Limits:
 
 def by_row(passes: float) -> Limits:
     """For a workgroup to each row, in so many `passes`: a loop along the row, and then a tree."""
-    span = f"{passes} * (160 + cols / 2)"
+    # A long row has room for a tree over each of its chunks.
+    span = f"{passes} * max(160 + cols / 2, 1.5 * cols)"
     return {
         "span": span,
         **_ALWAYS,
+        "fan_in": 0.45,  # A tree of 16 threads has 0.25, and a loop over the threads nearly 1.
+        "repeats": "cols / 2",  # No thread goes along the whole row, even in one pass.
         "instructions": f"8 * rows * {span}",  # The largest workgroup has 8 warps.
         "busy_workgroups": "min(2, ceil(rows / 8))",
     }

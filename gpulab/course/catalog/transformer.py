@@ -10,6 +10,7 @@ from gpulab.course.catalog.common import (
     ROWS,
     TINY_MATRICES,
     VERY_LOW,
+    coalesced,
     lesson,
     rows_up_to,
     tried_at,
@@ -106,12 +107,13 @@ def _keys(rng: np.random.Generator, count: int) -> np.ndarray:
     k = normal(rng, count, 4)
     k[:, 0] = np.resize([10, 10, 10, 10, 10, 20], count)
     k[0, 0] = 9.75
+    k[50:][-5:, 0] = 30  # The first block does not hold the best score.
     return k
 
 
 def _far_rows(rng: np.random.Generator, rows: int, cols: int) -> np.ndarray:
     """No one number is near them all, so subtracting a constant does not help."""
-    centres = np.resize([10_000, -9_000, 3, 6_000], (rows, 1))
+    centres = np.resize([10_000, -9_437, 3, 6_291], (rows, 1))
     return centres + np.round(4 * normal(rng, rows, cols)) / 4
 
 
@@ -120,7 +122,7 @@ add(
     "rms_norm_rows",
     inputs={"x": "rows, cols", **_NORM},
     reference=_rms_norm,
-    budget={"global_sectors": "1.5 * rows * cols"},
+    budget=coalesced(4),
 )
 add(
     "stable_variance",
@@ -139,7 +141,7 @@ add(
     },
     reference=lambda x, weight, bias, eps: _rms_norm(x - _mean(x), weight, eps) + bias,
     sharing=by_row(4),
-    budget={"global_sectors": "2 * rows * cols"},
+    budget=coalesced(6),
     atol=1e-2,
 )
 add(
@@ -164,11 +166,10 @@ add_softmax(
     ),
     sharing=by_result("rows", steps="2 * cols"),
     threads="rows",
+    budget={"span": "2500 + 200 * cols"},
     repair=True,
 )
-add_softmax(
-    "softmax_rows", **ROWS, workgroups="rows", budget={"global_sectors": "1.5 * rows * cols"}
-)
+add_softmax("softmax_rows", **ROWS, workgroups="rows", budget=coalesced(4))
 add_softmax(
     "online_softmax",
     # This row is longer than workgroup memory and the local arrays of 256 threads together.
@@ -176,7 +177,7 @@ add_softmax(
     workgroups="rows",
     budget={
         "global_loads": "rows * (2.1 * cols + 256)",
-        "global_sectors": "rows * cols",
+        **coalesced(3),
         "local_bytes": 128,
     },
 )
@@ -187,7 +188,11 @@ add(
     **tried_at("n", [3, 10, 67, 128], [1, 2, range(68, 100), 1030]),
     sharing=by_result("n", steps="2 * n"),
     threads="n",
-    budget={"global_loads": "4 * n * (n + 7)", "global_stores": "4 * n"},
+    budget={
+        "global_loads": "4 * n * (n + 7)",
+        "global_stores": "4 * n",
+        "busy_workgroups": "ceil(n / 1024)",
+    },
     atol=1e-3,
 )
 add(
@@ -201,7 +206,7 @@ add(
     **tried_at(
         "queries keys",
         [(2, 3), (37, 9), (70, 35), (128, 75)],
-        [(1, 1), (3, 2), (1, 3), (range(10, 60), range(36, 70)), (128, 1100)],
+        [(1, 1), (3, 2), (1, 3), (range(10, 60), range(36, 70)), (128, 1100), (1088, 40)],
     ),
     sharing=by_result("queries", steps="3 * keys"),
     threads="queries",
@@ -210,8 +215,9 @@ add(
         "global_stores": "4 * queries",
         # Each key and value once, and a query for each of up to 256 threads.
         "loads_per_workgroup": "9 * keys + 1024",
-        # Blocks of 8 keys, for workgroups of 8.
-        "barriers": "queries / 8 * (keys / 4 + 4)",
+        "fetched_alone": 0.5,
+        # Room for four barriers to a block of 8 keys.
+        "barriers_per_workgroup": "keys / 2 + 4",
     },
     atol=1e-3,
 )
@@ -248,14 +254,14 @@ add(
     "rms_norm_backward",
     inputs={"x": "rows, cols", "dy": "rows, cols", **_NORM},
     reference=_rms_norm_backward,
-    budget={"global_sectors": "3 * rows * cols"},
+    budget=coalesced(7),
 )
 add(
     "layer_norm_backward",
     inputs={"x": "rows, cols", "dy": "rows, cols", **_NORM},
     reference=_layer_norm_backward,
     sharing=by_row(6),
-    budget={"global_sectors": "4 * rows * cols"},
+    budget=coalesced(9),
 )
 add(
     "add_norm_backward",
@@ -319,7 +325,7 @@ add(
     **tried_at(
         "tokens heads width",
         [(2, 2, 2), (19, 5, 3), (3, 2, 70), (16, 3, 32)],
-        [(1, 1, 1), (1, 3, 2), (3, 1, 3), (range(5, 12), range(2, 5), range(9, 30)), (48, 3, 64)],
+        [(1, 1, 1), (1, 3, 2), (3, 1, 3), (range(5, 12), range(2, 5), range(9, 30)), (96, 3, 32)],
     ),
     sharing=by_result("tokens * heads * width", steps=2),
     budget={"global_sectors": "2 * tokens * heads * width"},

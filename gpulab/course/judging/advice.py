@@ -45,6 +45,15 @@ def much_work(report: Report) -> str:
     )
 
 
+def no_tree(report: Report) -> str:
+    """Why the threads' values must not all meet in one place."""
+    return (
+        "The threads' values are combined one after another, by a loop over all of them or by "
+        "atomics that queue at one address. In a tree, many pairs are combined at once, and each "
+        "step halves what is left."
+    )
+
+
 def few_workgroups(report: Report) -> str:
     """Why one workgroup is not enough."""
     return (

@@ -58,7 +58,8 @@ def is_untouched(problem: Problem, source: str) -> bool:
         return "".join((strip_comments(text) + "".join(instructions)).split())
 
     text = source.replace("\r", "\n").removeprefix("\ufeff")
-    return len(text) <= MAX_CHARACTERS and essence(text) in ("", essence(problem.starter))
+    starters = ("", problem.starter, *problem.earlier_starters)
+    return len(text) <= MAX_CHARACTERS and essence(text) in map(essence, starters)
 
 
 class _AnswerText(str):

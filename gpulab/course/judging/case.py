@@ -54,7 +54,11 @@ def typical_size(outputs: list[np.ndarray]) -> float:
     """The magnitude of an output over all cases. Zeros and a few outliers do not sway it."""
     magnitudes = np.concatenate([abs(widened(output)).ravel() for output in outputs])
     magnitudes = magnitudes[np.isfinite(magnitudes) & (magnitudes > 0)]
-    return float(np.quantile(magnitudes, 0.9, method="lower")) if magnitudes.size else 1.0
+    if not magnitudes.size:
+        return 1.0
+    low, high = np.quantile(magnitudes, [0.1, 0.9], method="lower")
+    # Many huge values, such as a mask's -1e30, must not excuse mistakes in ordinary ones.
+    return float(min(high, max(1, 10 * low)))
 
 
 def arguments_for(

@@ -93,7 +93,8 @@ class _Examination:
 
     def goes_on_after(self, case: Case) -> bool:
         """Try one case, and say whether there is more to learn from another."""
-        needs_trace = case.has_budget and any(MEASURES[m].needs_trace for m in self.problem.budget)
+        measures = (MEASURES[name] for name in self.problem.budget)
+        needs_trace = self._is_quoted(case) and any(measure.needs_trace for measure in measures)
         for place, (subgroup_size, order) in enumerate(self._conditions()):
             trial, arrays = self._simulate(case, subgroup_size, order, needs_trace and not place)
             self.trials.append(trial)
@@ -138,10 +139,21 @@ class _Examination:
         )
         return list(dict.fromkeys(conditions))
 
+    def _costs(self, trial: Trial) -> list[Cost]:
+        is_traced = self._is_quoted(trial.case)
+        return [
+            Cost.of(trial.report, measure, limit)
+            for measure, limit in self.problem.limits(trial.case.known).items()
+            if is_traced or not MEASURES[measure].needs_trace
+        ]
+
+    def _is_quoted(self, case: Case) -> bool:
+        """Whether it is the first case with a budget, the one that the task quotes."""
+        return case.has_budget and self.measured is None
+
     def _is_within_budget(self, trial: Trial) -> bool:
-        """Keep the costs of the first case with a budget, which the task quotes, or of a miss."""
-        limits = self.problem.limits(trial.case.known)
-        costs = [Cost.of(trial.report, measure, limit) for measure, limit in limits.items()]
+        """Keep the costs of the case that the task quotes, or of a miss."""
+        costs = self._costs(trial)
         within = all(cost.ok for cost in costs)
         if self.measured is None or not within:
             self.measured, self.costs = trial, costs
@@ -161,11 +173,13 @@ class _Examination:
         is_serial = balance.storing_threads == balance.storing_groups < results
         if not (stopped.case.has_budget or is_serial):
             return False
-        cost = Cost.of(stopped.report, "span", self.problem.limits(stopped.case.known)["span"])
+        # A run that was cut short might still have reached the least allowed of a count.
+        unknown = {name for name, each in MEASURES.items() if each.is_minimum and not each.is_share}
+        costs = [cost for cost in self._costs(stopped) if not (cost.ok or cost.measure in unknown)]
         others = [finding for finding in stopped.report.findings if finding.kind != "runaway-loop"]
-        if cost.ok or others:
+        if others or not costs:
             return False
-        self.measured, self.costs = stopped, [cost]
+        self.measured, self.costs = stopped, costs
         return True
 
     def _simulate(

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from gpulab.checker import Report
 from gpulab.checker.record import LaunchRecord
-from gpulab.course.judging import advice
+from gpulab.course.judging import advice, exchanges
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,8 @@ class Measure:
 
     `explain` says in a student's terms why a run missed its limit. `by_line` names the count or
     the work that shows which lines spend it. A measure that `is_general` is about sharing out work
-    at all, and not about one lesson, so a verdict shows it only when it is missed.
+    at all, and not about one lesson, so a verdict shows it only when it is missed. One that
+    `needs_trace` is counted only in the first case with a budget: a larger trace would be slow.
     """
 
     label: str
@@ -28,8 +30,9 @@ class Measure:
     needs_trace: bool = False
 
     def spell(self, amount: float) -> str:
-        """An amount of it. A share is rounded down, so that a miss never looks like the limit."""
-        return f"{math.floor(round(100 * amount, 6))}%" if self.is_share else f"{amount:,}"
+        """An amount of it. A share is rounded so that a miss never looks like the limit."""
+        away = math.floor if self.is_minimum else math.ceil
+        return f"{away(round(100 * amount, 6))}%" if self.is_share else f"{amount:,}"
 
 
 def _count(name: str) -> Measure:
@@ -51,7 +54,7 @@ def _per_workgroup(name: str) -> Measure:
     return Measure(f"{name.replace('_', ' ')} for each workgroup", _most(mean), by_line=name)
 
 
-def _most(read: Callable[[LaunchRecord], int]) -> Callable[[Report], int]:
+def _most(read: Callable[[LaunchRecord], float]) -> Callable[[Report], float]:
     return lambda report: max(map(read, report.launches))
 
 
@@ -65,14 +68,7 @@ def _global_accesses(report: Report) -> int:
 
 
 def _spare_barriers(launch: LaunchRecord) -> int:
-    """The barriers that a workgroup passes with nothing new in its memory since the last."""
-    publishing = {
-        stretch
-        for access in launch.accesses
-        if access.is_store and launch.variables[access.variable].space == "workgroup"
-        for stretch in zip(access.group.tolist(), access.phase.tolist(), strict=True)
-    }
-    spare = max(launch.counts.barriers - len(publishing), 0)
+    spare = max(launch.counts.barriers - exchanges.useful_barriers(launch), 0)
     return math.ceil(spare / max(launch.balance.storing_groups, 1))
 
 
@@ -89,13 +85,23 @@ MEASURES = {
     "bank_conflicts": _count("bank_conflicts"),
     "barriers": _count("barriers"),
     "tile_reads": Measure(
-        "reads of workgroup memory",
-        lambda report: report.counts.shared_loads,
-        lambda _: "The task is to bring the data through tiles in workgroup memory.",
+        "reads of what another thread put in workgroup memory",
+        lambda report: sum(map(exchanges.tile_reads, report.launches)),
+        lambda _: "The task is for the threads to pass the data on through workgroup memory.",
         is_minimum=True,
+        needs_trace=True,
+    ),
+    "refetched": Measure(
+        "of global loads repeated within a workgroup",
+        _most(exchanges.refetched),
+        lambda _: "Let a workgroup fetch each element once, and share it through workgroup memory.",
+        by_line="global_loads",
+        is_share=True,
+        needs_trace=True,
     ),
     "loads_per_workgroup": _per_workgroup("global_loads"),
     "stores_per_workgroup": _per_workgroup("global_stores"),
+    "barriers_per_workgroup": _per_workgroup("barriers"),
     "global_accesses": Measure(
         "global accesses",
         _global_accesses,
@@ -105,19 +111,48 @@ MEASURES = {
     "spare_barriers": Measure(
         "spare barriers for each workgroup",
         _most(_spare_barriers),
-        lambda _: "A barrier is spare if nothing has gone into workgroup memory since the last.",
+        lambda _: "A barrier is spare if no thread has stored anything for another since the last.",
         by_line="barriers",
         needs_trace=True,
     ),
     "threads": Measure("threads", _most(lambda run: run.grid.groups * run.grid.group_size)),
     "flops": Measure("flops", lambda report: report.work.flops, by_line="flops"),
-    "repeats": Measure("runs of one line by one thread", _most(_repeats), advice.long_path),
+    "repeats": Measure(
+        "runs of one line by one thread", _most(_repeats), advice.long_path, is_general=True
+    ),
     "span": Measure(
         "instructions on the longest path (span)",
         lambda report: report.work.span,
         advice.long_path,
         by_line="instructions",
         is_general=True,
+    ),
+    "fan_in": Measure(
+        "of the threads' values gathered by one thread or one atomic",
+        _most(exchanges.fan_in),
+        advice.no_tree,
+        by_line="shared_loads",
+        is_share=True,
+        is_general=True,
+        needs_trace=True,
+    ),
+    "fetched_alone": Measure(
+        "of a workgroup's input fetched by one thread",
+        _most(partial(exchanges.busiest_reader, space="storage")),
+        lambda _: "The others wait while one thread fetches. Let each fetch its own part.",
+        by_line="global_loads",
+        is_share=True,
+        is_general=True,
+        needs_trace=True,
+    ),
+    "handled_alone": Measure(
+        "of a workgroup's input gone through by one thread",
+        _most(partial(exchanges.busiest_reader, space="workgroup")),
+        advice.long_path,
+        by_line="shared_loads",
+        is_share=True,
+        is_general=True,
+        needs_trace=True,
     ),
     "lane_efficiency": Measure(
         "of lanes active",

@@ -66,6 +66,8 @@ class Problem:
         self.title = parts.title or name
         self.task, self.hints = parts.task, parts.hints
         self.starter, self.solution = parts.starter, parts.solution
+        # Students' notebooks may still hold the starters of earlier releases.
+        self.earlier_starters: list[str] = []
 
     @cached_property
     def entry_points(self) -> list[str]:

@@ -201,7 +201,7 @@ class Verdict:
         said = [cost.advice for cost in self.costs if not cost.ok]
         said = [text if text not in said[:place] else "" for place, text in enumerate(said)]
         if self.measured and self.measured.was_stopped:
-            said[0] += f" {_STOPPED}"
+            said[0] = f"{said[0]} {_STOPPED}".lstrip()
         return said
 
     def __repr__(self) -> str:

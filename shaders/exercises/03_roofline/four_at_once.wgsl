@@ -1,9 +1,9 @@
 /// Four at once
 ///
 /// Update `y` in place to `a * x + y`. Both hold `n` floats, a multiple of 4, and are bound as
-/// arrays of `vec4f`, so that one load brings four of them. That takes a quarter of the threads,
-/// and this time you choose the grid: add a line `// @workgroups ...` that works out the number of
-/// workgroups from `n`. It may use `+ - * /` and `ceil`.
+/// arrays of `vec4f`, so that one load brings four of them. Load and store whole vectors. That
+/// takes a quarter of the threads, and this time you choose the grid: add a line `// @workgroups
+/// ...` that works out the number of workgroups from `n`. It may use `+ - * /` and `ceil`.
 ///
 /// Hint: `p.n` counts floats, but an index into `x` counts vectors. Arithmetic on a `vec4f` works
 /// on all four parts.

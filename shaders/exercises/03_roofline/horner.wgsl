@@ -3,6 +3,7 @@
 /// Evaluate a polynomial at each element of `x`, as `np.polyval(c, x)` does. `c` holds `terms`
 /// coefficients, that of the highest power first. However many terms there are, load `x[i]` once
 /// and store `y[i]` once: each further term then adds arithmetic, but no more bytes of `x` or `y`.
+/// A few operations for each term are enough.
 ///
 /// Hint: No powers are needed: `2x² + 3x + 4` is `(2x + 3)x + 4`. Besides, `pow` is undefined for a
 /// negative base.

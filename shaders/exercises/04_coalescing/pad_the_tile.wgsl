@@ -3,7 +3,7 @@
 /// This kernel computes `y = x + x.T` for an `n` × `n` matrix, and all its global loads and stores
 /// are coalesced. But workgroup memory has 32 banks, taken in turn by consecutive floats, and a
 /// bank serves one address at a time. When a warp reads down a column of `tile`, its threads queue.
-/// Get rid of the queue, and keep the coalescing.
+/// Get rid of the queue, and keep the tile and the coalescing.
 ///
 /// Hint: Cell `[r][c]` is in bank `(r * 32 + c) % 32`. Which banks does one column use?
 /// Hint: Each row should start one bank further on than the row above. No index needs to change:

@@ -2,7 +2,8 @@
 ///
 /// Blur the `rows` × `cols` image `x`: each pixel of `y` is the mean of the 5 × 5 square around it.
 /// Beyond an edge, the nearest pixel of the image repeats, which is what `pixel` returns.
-/// Twenty-five threads want each pixel, and the budget allows about four loads of it.
+/// Twenty-five threads want each pixel, and the budget allows about four loads of it. Let each
+/// workgroup fetch what it needs once, in coalesced loads.
 ///
 /// Hint: A 16 × 16 square of results needs a 20 × 20 square of inputs, which starts 2 above and 2
 /// to the left.

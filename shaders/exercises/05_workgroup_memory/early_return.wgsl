@@ -2,7 +2,8 @@
 ///
 /// This kernel cuts `x` into blocks of 64, and subtracts from each element the first of its block.
 /// The last block may be short. The guard is the one you have used so far, but here it is a bug.
-/// Keep the spare threads out of `x` and `y` in another way.
+/// Keep the spare threads out of `x` and `y` in another way, and still load each element once, in
+/// coalesced loads.
 ///
 /// Hint: A barrier waits for every thread of the workgroup. What if some have gone home?
 /// Hint: Guard the load and the store separately, and leave the barrier outside both.

@@ -2,7 +2,7 @@
 ///
 /// This kernel cuts `x` into blocks of 64, and adds each block to its own reverse. `n` is a
 /// multiple of 64. It gives the right values on many devices, on most days. Find out why that is
-/// luck, and mend it without loading anything twice.
+/// luck, and mend it. Keep passing the values through `block`, and load nothing twice.
 ///
 /// Hint: Thread 0 reads the cell that thread 63 writes. What makes thread 63 go first?
 /// Hint: `workgroupBarrier()` holds each thread until all have arrived. Put it where everything is

@@ -2,7 +2,7 @@
 ///
 /// Set `y[i]` to the mean of the nine elements from `x[i - 4]` to `x[i + 4]`, where anything beyond
 /// either end of `x` counts as 0. Nine threads want each element, but the budget allows fewer than
-/// two loads of it.
+/// two loads of it, which must be coalesced.
 ///
 /// Hint: A workgroup's 64 results need 72 inputs: its own, and a halo of 4 on each side. Let cell 0
 /// of `tile` hold the element 4 before the workgroup's first.

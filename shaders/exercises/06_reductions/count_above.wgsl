@@ -3,6 +3,7 @@
 /// Count the elements of `x` that are greater than `threshold`, and add that number to `count[0]`,
 /// which starts at 0. Many workgroups share the count, so it takes `atomicAdd(&count[0], ...)`. But
 /// atomics on one address wait their turn, and the budget allows only a few for each workgroup.
+/// Load each element once, and let all the threads count.
 ///
 /// Hint: Count within the workgroup first. `found` is an atomic too, and a far cheaper one.
 /// Hint: There are three phases, with barriers between: one thread sets `found` to 0 with

@@ -2,7 +2,8 @@
 ///
 /// `x` holds `n` brightnesses from 0 to 255. Count them into 16 bins of equal width: 0 to 15 go in
 /// `counts[0]`, 16 to 31 in `counts[1]`, and so on. `counts` starts at zero. The budget does not
-/// stretch to a global atomic for each element.
+/// stretch to a global atomic for each element. Load each element once, and let all the threads
+/// count.
 ///
 /// Hint: Give each workgroup its own 16 bins, as an `array<atomic<u32>, BINS>` in workgroup memory.
 /// Hint: Clear the bins, count into them, and add them to `counts`, with barriers between. In the

@@ -1,7 +1,8 @@
 /// Where is the largest?
 ///
 /// Write to `y` the column of the largest element of each row. If the largest value comes more than
-/// once, give its first column, as `np.argmax` does. Each row has one workgroup.
+/// once, give its first column, as `np.argmax` does. Each row has one workgroup. Keep the loads
+/// coalesced, and combine the threads' candidates in a tree.
 ///
 /// Hint: It is the same tree as for a maximum, but what travels up it is a pair: a value and its
 /// column.

@@ -1,7 +1,8 @@
 /// Repair: the largest of nothing
 ///
 /// This kernel should write the largest element of each row to `y`. It was tested on long rows of
-/// positive numbers, and has two faults that such rows never show.
+/// positive numbers, and has two faults that such rows never show. Keep its coalesced loads and its
+/// tree.
 ///
 /// Hint: In a row of 5, what do the cells 5 to 63 of `partial` hold when the tree reads them?
 /// Hint: A thread with no element should offer a value that can never win. For a sum that is 0. The

@@ -2,7 +2,7 @@
 ///
 /// Write the sum of each row of `x` to `y`. Each row has one workgroup, and may be shorter than it
 /// or far longer. One thread could add up the row alone, but its loads would not be coalesced and
-/// the other 63 would stand idle.
+/// the other 63 would stand idle. Share out the row, and combine the threads' sums in a tree.
 ///
 /// Hint: First let thread `t` add up the columns `t`, `t + WG`, `t + 2 * WG` and so on, and put its
 /// total in `partial[t]`.

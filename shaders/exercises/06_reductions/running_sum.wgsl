@@ -1,7 +1,8 @@
 /// A scan with a carry
 ///
 /// Write the running sum of each row of `x` to `y`, as `np.cumsum(x, axis=1)` does. Each row has
-/// one workgroup, and may be many times longer than it. Load each element once, in coalesced loads.
+/// one workgroup, and may be many times longer than it. Load each element once, in coalesced loads,
+/// and let no one thread add up the others' elements in turn.
 ///
 /// Hint: Start with a row that fits. If every cell adds the cell 1 to its left, then the cell 2 to
 /// its left, then 4, and so on, each ends up with the sum of all up to it.

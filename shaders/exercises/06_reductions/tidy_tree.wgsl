@@ -2,7 +2,8 @@
 ///
 /// This kernel writes the dot product of each row of `a` with the same row of `b`. Its tree adds
 /// neighbours first, then cells 2 apart, then 4, so the cells in use spread out until they crowd
-/// into a few banks. Find a tree of the same depth with no bank conflicts.
+/// into a few banks. Find a tree of the same depth with no bank conflicts, and keep the loads
+/// coalesced.
 ///
 /// Hint: Consecutive threads never conflict if they touch consecutive cells.
 /// Hint: The order of a sum is yours to choose. Start with the widest gap instead of the narrowest.

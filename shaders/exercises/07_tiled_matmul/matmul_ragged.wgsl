@@ -1,8 +1,8 @@
 /// Repair: ragged edges
 ///
 /// This tiled matmul was only ever tried on 8 × 8 matrices, which are exactly one tile. Make it
-/// right and safe for any `m`, `n` and `k`. It has one kind of fault where a tile hangs over the
-/// edge of a matrix, and another as soon as the loop turns twice.
+/// right and safe for any `m`, `n` and `k`, and keep its tiles. It has one kind of fault where a
+/// tile hangs over the edge of a matrix, and another as soon as the loop turns twice.
 ///
 /// Hint: A cell of a tile that lies outside its matrix must still be written. Which value leaves a
 /// sum of products unchanged?

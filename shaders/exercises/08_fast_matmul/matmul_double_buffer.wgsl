@@ -2,7 +2,8 @@
 ///
 /// This tiled matmul stops at two barriers in each turn. The second is there only so that nobody
 /// overwrites a tile that others are still reading. Make it unnecessary, so that a thread that has
-/// finished can already fetch for the next turn. Deleting it is not enough.
+/// finished can already fetch for the next turn. Deleting it is not enough, and the data must still
+/// pass through tiles.
 ///
 /// Hint: Nobody would be disturbed if the next turn's values went somewhere else.
 /// Hint: Keep two of each tile, and use them in alternate turns. A thread can then be one turn

@@ -1,8 +1,8 @@
 /// A tile in registers
 ///
 /// Now 8 × 8 threads compute a 32 × 32 tile of `c = a @ b`, and each owns a 4 × 4 square of it. The
-/// fetching is written. Add the products, with no more than 3 reads of workgroup memory for every 4
-/// of them, and store the results.
+/// fetching is written. Add the products from the tiles, with no more than 3 reads of workgroup
+/// memory for every 4 of them, and store the results.
 ///
 /// Hint: At one step along `k`, a thread's 16 products are every pairing of 4 values from `tile_a`
 /// with 4 from `tile_b`. That is 8 reads.

@@ -2,8 +2,8 @@
 ///
 /// A tiled matmul reads workgroup memory twice for each multiply-add, and that is now what holds it
 /// back. Here a 16 × 16 tile of `c = a @ b` has only 16 × 4 threads, and each owns a strip of four
-/// results, one above the other. The fetching and the storing are written. Add the products, with
-/// at most 1.5 reads of workgroup memory for each.
+/// results, one above the other. The fetching and the storing are written. Add the products from
+/// the tiles, with at most 1.5 reads of workgroup memory for each.
 ///
 /// Hint: `sums[r]` belongs to row `4 * t.y + r` of the tile, and to column `t.x`.
 /// Hint: The four results share a column, so at each step along the tile they all need the same

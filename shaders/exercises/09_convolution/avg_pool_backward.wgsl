@@ -3,7 +3,7 @@
 /// Average pooling took the mean of `size` × `size` windows, `stride` apart, with no padding. Now
 /// run it backwards: each value of `dy`, which is `out_rows` × `out_cols`, is shared equally among
 /// the pixels of its window. Write each pixel's total to `dx`, which is `rows` × `cols`. Windows
-/// may overlap, and some pixels are in none.
+/// may overlap, and some pixels are in none. A pixel should look only at the windows near it.
 ///
 /// Hint: If each window added to its pixels, overlapping windows would race. So a thread owns a
 /// pixel of `dx`, and asks which windows cover it.

@@ -4,7 +4,8 @@
 ///
 ///     y = (x - mean(x)) / sqrt(var(x) + eps) * weight + bias
 ///
-/// The variance divides by `cols`. Each row has one workgroup, and some rows lie far from 0.
+/// The variance divides by `cols`. Each row has one workgroup, and some rows lie far from 0. Keep
+/// the loads coalesced.
 ///
 /// Hint: It takes three passes over the row: one for the mean, one for the variance, and one to
 /// write.

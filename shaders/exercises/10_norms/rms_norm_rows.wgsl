@@ -4,7 +4,8 @@
 ///
 ///     y = x / sqrt(mean(x * x) + eps) * weight
 ///
-/// Each row has one workgroup. `workgroup_sum` is the tree that you already know.
+/// Each row has one workgroup. `workgroup_sum` is the tree that you already know. Keep the loads
+/// coalesced.
 ///
 /// Hint: Make two passes over the row, each starting at `t` and stepping by `WG`, with one call of
 /// `workgroup_sum` between them.

@@ -6,8 +6,8 @@
 ///     score[j] = dot(q[i], k[j]) / 2
 ///     y[i] = the sum of softmax(score)[j] * v[j]
 ///
-/// Give each query one thread, which loads each key and value once and stores no score. Scores can
-/// be large.
+/// Give each query one thread, which loads its query once, loads each key and value once, and
+/// stores no score. Scores can be large.
 ///
 /// Hint: This is online softmax with one more running total: the values so far, each times its
 /// exponential.

@@ -5,8 +5,8 @@
 ///     y = softmax(q @ k.T / 2) @ v
 ///
 /// Every row is one `vec4f`, and scores can be large. All threads want the same keys and values, so
-/// bring them through workgroup memory a block at a time. With online softmax, that is the whole
-/// idea of FlashAttention.
+/// bring them through workgroup memory a block at a time, in one pass, while each thread keeps its
+/// query in a variable. With online softmax, that is the whole idea of FlashAttention.
 ///
 /// Hint: The outer loop is a tiled matmul's: each thread fetches one key and one value, all wait,
 /// each goes through the block, all wait.

@@ -1,8 +1,9 @@
 /// Online softmax
 ///
-/// Write the softmax of each row of `x` to `y` once more, but load each score only twice. So the
-/// maximum and the sum of the exponentials have to come from the same pass, although the sum
-/// depends on a maximum that you do not know until the end.
+/// Write the softmax of each row of `x` to `y` once more, but load each score only twice, in
+/// coalesced loads. A row may be too long to keep. So the maximum and the sum of the exponentials
+/// have to come from the same pass, although the sum depends on a maximum that you do not know
+/// until the end.
 ///
 /// Hint: Keep the sum relative to the largest score so far. When a larger one arrives, a single
 /// multiplication corrects all the earlier terms.

@@ -2,7 +2,7 @@
 ///
 /// This softmax gives each row to one thread, and follows the definition: `exp(x) / sum(exp(x))`.
 /// But `exp(89.0)` is already past the largest `f32`, and `exp(-104.0)` is 0. Make it right for
-/// rows of very large and of very negative scores.
+/// rows of very large and of very negative scores, still with a thread to each row.
 ///
 /// Hint: Adding the same number to every score of a row leaves its softmax unchanged. Which number
 /// makes every `exp` safe?

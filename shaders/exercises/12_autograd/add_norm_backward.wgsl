@@ -7,7 +7,7 @@
 ///
 /// So two gradients come back, `dy` and `dtotal`. From them and the saved `total`, write the
 /// gradient with respect to `x` to `dx`; that of `residual` is the same. Load each element only
-/// once. A row has at most 512 columns.
+/// once in a row's workgroup, those of `weight` too. A row has at most 512 columns.
 ///
 /// Hint: `dy` goes back through an RMSNorm whose input was `total`. `dtotal` never went through the
 /// norm. Where two paths meet, their gradients add.

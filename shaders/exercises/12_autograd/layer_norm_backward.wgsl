@@ -7,7 +7,7 @@
 ///     y = unit * weight + bias
 ///
 /// Given the gradient `dy`, write the gradient with respect to `x` to `dx`. Each row has one
-/// workgroup.
+/// workgroup. Keep the loads coalesced.
 ///
 /// Hint: LayerNorm is RMSNorm of `x - mean(x)`. Go back through the RMSNorm as before, and then
 /// through the subtraction.

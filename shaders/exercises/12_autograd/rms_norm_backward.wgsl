@@ -6,7 +6,7 @@
 ///     y = x * scale * weight
 ///
 /// Given the gradient `dy`, write the gradient with respect to `x` to `dx`. Each row has one
-/// workgroup, and two passes over it are enough.
+/// workgroup, and two passes over it are enough. Keep the loads coalesced.
 ///
 /// Hint: An element of `x` reaches the loss in two ways: directly, and through `scale`, which every
 /// output of its row uses. Write `g` for `dy * weight`.
