@@ -51,6 +51,8 @@ def tiles_for(device: Device, width: int, tokens: int) -> Tiles:
     too few workgroups run at once to cover each other's barriers.
     """
     memory = device.limits["max-compute-workgroup-storage-size"]
+    if tokens <= 16 and width <= 32:  # Most of a larger tile would be padding.
+        return Tiles(16, 16, 4, 4, 8, 4)
     if device.is_software or memory < 32 << 10 or tokens <= 32:
         return Tiles(32, 32, 4, 4, 8, 8)  # Within WebGPU's base limits at every width.
     if width <= 32:
