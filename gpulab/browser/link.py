@@ -28,6 +28,7 @@ SILENCE_SECONDS = 15.0  # A page that has work says so every 3 seconds.
 
 _PIECE_BYTES = 1 << 19  # Jupyter drops a message of 10 MiB without a word.
 _OVERDUE_KEPT = 4
+_LATE_SECONDS = 0.5
 
 
 @dataclass
@@ -122,7 +123,15 @@ class Link(anywidget.AnyWidget):
         self._alarm = None
         if self.is_waiting:
             with suppress(RuntimeError):  # Outside Jupyter there is no loop, and no page either.
-                self._alarm = asyncio.get_running_loop().call_later(SILENCE_SECONDS, self.give_up)
+                self._alarm = asyncio.get_running_loop().call_later(SILENCE_SECONDS, self._ring)
+
+    def _ring(self) -> None:
+        """An alarm that is late was held up by a cell, and so was any word from the page."""
+        assert self._alarm
+        if asyncio.get_running_loop().time() > self._alarm.when() + _LATE_SECONDS:
+            self._set_alarm()
+        else:
+            self.give_up()
 
     def give_up(self) -> None:
         """Fail what is waiting for a page that has gone silent, and look for another page."""

@@ -1,6 +1,7 @@
 """Timing a passed answer, and the solution beside it, on the GPU behind the page."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from gpulab.browser.problems import PERIOD
 from gpulab.browser.recording import Reference, record
 from gpulab.browser.speed import with_speed
 from gpulab.browser.words import failure, remark, row_html
+from gpulab.course.catalog import built_in
 from gpulab.course.catalog.timed import timed_sizes
 from gpulab.course.exercise import Exercise
 from gpulab.course.judging.answer import Answer
@@ -108,29 +110,18 @@ class AnswerTimer(Still, ipywidgets.VBox):
         return f"AnswerTimer({self._exercise.name})"
 
 
-class _RepeatingGenerator(np.random.Generator):
-    """Its large arrays repeat, so little of them has to be sent to the page."""
-
-    def standard_normal(self, size: Any = None, *rest: Any, **named: Any) -> Any:
-        return _repeating(super().standard_normal(size, *rest, **named))
-
-    def integers(self, *arguments: Any, **named: Any) -> Any:
-        return _repeating(super().integers(*arguments, **named))
-
-    def uniform(self, *arguments: Any, **named: Any) -> Any:
-        return _repeating(super().uniform(*arguments, **named))
-
-
-def _repeating(values: Any) -> Any:
-    """Whole rows repeat, since a recipe may go on to give each row a purpose."""
-    if np.size(values) <= PERIOD:
-        return values
-    return np.resize(values[: PERIOD * len(values) // values.size | 1], values.shape)
-
-
 def timed_case(exercise: Exercise, speed: float) -> Case:
-    """A case that suits a GPU of this speed."""
-    return exercise._case(timed_sizes(exercise, speed), _RepeatingGenerator(np.random.PCG64(0)))
+    """A case that suits a GPU of this speed. Its inputs repeat, so little of them is sent."""
+    case = exercise._case(timed_sizes(exercise, speed), np.random.default_rng(0))
+    if exercise not in built_in():
+        return case  # Its inputs may obey rules that repeating would break.
+    case = replace(case, inputs={name: _repeating(x) for name, x in case.inputs.items()})
+    return replace(case, expected=exercise._expected(case.known))
+
+
+def _repeating(values: np.ndarray) -> np.ndarray:
+    """Whole rows repeat, since a recipe may have given each row a purpose."""
+    return np.resize(values[: PERIOD * len(values) // values.size | 1], values.shape)
 
 
 def launcher(kernel: Answer, case: Case) -> Callable[[], Any]:

@@ -50,7 +50,8 @@ def run_lesson(name, scratch):
             cell.source = solved.get(cell.source, cell.source)
         nbformat.write(saved, path)
 
-    script = (Path(__file__).parent / "widgets" / f"{name}.py").read_text("utf-8")
+    scripts = (Path(__file__).parent / "widgets" / f"{stem}.py" for stem in ("larger", name))
+    script = "\n".join(file.read_text("utf-8") for file in scripts)
     texts = WATCH_PLOTS, PRINT_STATUS, script, "print(*_faint.items(), end='')"
     watch, status, widgets, faint = map(nbformat.v4.new_code_cell, texts)
     notebook.cells = [watch, *notebook.cells, status]

@@ -76,6 +76,15 @@ def test_silence_costs_one_timing_and_a_late_answer_still_counts():
     assert [row.timing.median for row in explorer.in_page.sweep.rows] == [3e-3, 5e-3]
 
 
+def test_a_late_measurement_of_the_speed_still_counts():
+    explorer, page = tiles(browser=True, larger=larger.product(tiled))
+    page.hello(name="Asleep").link.give_up()
+    assert "did not answer" in text(explorer)
+    page.answer_as_fast_as(1e8)
+    page.answer()
+    assert "Right in this browser" in text(explorer)
+
+
 def test_a_reloaded_page_gets_the_work_and_a_tab_without_webgpu_does_not():
     explorer, page = tiles(browser=True)
     page.hello()

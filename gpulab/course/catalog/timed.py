@@ -48,8 +48,8 @@ _SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
         "out_rows": side // 4,
         "out_cols": side // 4,
     },
-    "causal_attention": lambda side: {"n": 2 * side},
-    "flash_attention": lambda side: {"queries": 4 * side, "keys": side},
+    "causal_attention": lambda side: {"n": side},
+    "flash_attention": lambda side: {"queries": 4 * side, "keys": side // 2},
     "split_heads": lambda side: {"tokens": side, "heads": 8, "width": 64},
 }
 

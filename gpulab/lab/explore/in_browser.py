@@ -89,8 +89,8 @@ class PageTimings:
         if self._trials or not self.larger:
             return self._send(key, speed=0)
         self._awaiting_speed.append(key)
-        if len(self._awaiting_speed) == 1:
-            with_speed(self.link, self._speed_known, self._speed_unknown)
+        if len(keys := self._awaiting_speed) == 1:
+            with_speed(self.link, functools.partial(self._speed_known, keys), self._speed_unknown)
 
     def forget(self) -> None:
         self.link.forget()
@@ -129,9 +129,12 @@ class PageTimings:
         row = self._exploration.rows[key]
         return row.status != "error" and self._exploration.stage.is_permitted(row.config)
 
-    def _speed_known(self, speed: float) -> None:
-        keys, self._awaiting_speed = self._awaiting_speed, []
+    def _speed_known(self, keys: list[Key], speed: float) -> None:
+        """If the answer is late, these keys have already been marked as failed."""
+        if keys is self._awaiting_speed:
+            self._awaiting_speed = []
         for key in keys:
+            self._asked.add(key)
             self._send(key, speed)
         self.on_answer()
 
