@@ -9,7 +9,14 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/interface.md", "docs/kernels.md", "docs/replay.md", "docs/estimate.md"],
+    [
+        "README.md",
+        "docs/browser.md",
+        "docs/interface.md",
+        "docs/kernels.md",
+        "docs/replay.md",
+        "docs/estimate.md",
+    ],
 )
 def test_the_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)

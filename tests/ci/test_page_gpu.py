@@ -304,6 +304,16 @@ def test_an_exported_page_checks_and_times(page_with, tmp_path):
     assert page.get_by_role("status").inner_text() == "Not run This browser has no WebGPU."
 
 
+def test_an_exported_page_reads_float16(page_with, tmp_path):
+    """This adapter has no float16, so no kernel touches these values."""
+    values = np.array([1.5, -3e-6, 65504, -np.inf, np.nan, 0.1], np.float16)
+    x = gl.tensor(values)
+    for last, verdict in [(values[-1], "Right"), (0.1001, "Wrong 1 of 6")]:
+        want = np.append(values[:-1].astype(float), last)
+        file = gl.browser.export(lambda: (gl.ones(1), x)[1], tmp_path / "a.html", want, rtol=0)
+        assert opened(page_with, file).get_by_role("status").inner_text().startswith(verdict)
+
+
 def test_text_stays_text_in_an_exported_page(page_with, tmp_path):
     markup = "</script></pre></title><img src=x onerror=hit=1><!-- <script> {job} ${hit=1}` é"
     x, launch = gl.arange(100, dtype="float32"), kernel(f"{DOUBLE} // {markup}")

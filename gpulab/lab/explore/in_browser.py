@@ -68,6 +68,7 @@ class PageTimings:
         self._rows: dict[Key, Row] = {}
         self._asked: set[Key] = set()
         self._awaiting_speed: list[Key] = []
+        exploration.stage.on_run = self._start_early
 
     @property
     def plots(self) -> dict[str, TimingPlot]:
@@ -123,6 +124,15 @@ class PageTimings:
             self.sweep.device, self.sweep.is_software = gpu.name, gpu.is_software
         self._gpu = gpu
         self.on_hello()
+
+    def _start_early(self, tried: Row) -> None:
+        """The page can work on a new setting while the server draws its pictures."""
+        places = (position(values, tried.config[name]) for name, values in self.sweep.space.items())
+        key = tuple(place or 0 for place in places)
+        is_new = key not in self._rows and key not in self._asked
+        if self._trials and is_new and tried.status == "ok":
+            self._asked.add(key)
+            self._send(key, speed=0)
 
     def _is_sendable(self, key: Key) -> bool:
         """What fails on the server, or could hang, stays there. Limits may differ, though."""

@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gpulab.browser.hangs import DANGEROUS
 from gpulab.checker import check
 from gpulab.display.style import Plot, styled
 from gpulab.errors import ArgumentTypeError
@@ -23,7 +24,6 @@ from gpulab.runtime.device import Device
 PANEL_HEIGHT = 2.2  # This and the widths are in inches.
 _PANEL_WIDTH, _PICTURE_WIDTH, _WHOLE_WIDTH = 2.8, 3.0, 8.6
 _MOST_SOURCES = 4
-_DANGEROUS = ("runaway-loop", "barrier-divergence")
 
 
 class Picture:
@@ -65,6 +65,7 @@ class Stage:
     small_problem: Callable[[Config], Any] | None
     pictures: list[Picture]
     parts: set[str]
+    on_run: Callable[[Row], None] | None = None  # Called before the drawing, which is slow.
 
     def view(self, config: Config, seconds: float | None) -> tuple[View, Device | None]:
         """Run the setting, and time it unless `seconds` is None."""
@@ -73,13 +74,15 @@ class Stage:
         view = View(Row(config, "ok"))
         check_failure = self._check(view)
         faulty = view.sources
-        if any(finding.kind in _DANGEROUS for finding in view.findings):
+        if any(finding.kind in DANGEROUS for finding in view.findings):
             outcome = Outcome(
                 Row(config, "error", message="It was not run: it could hang the GPU.")
             )
         else:
             outcome = self.trials.run(config, seconds, keep_outputs=True)
         view.row, view.value = outcome.row, outcome.text
+        if self.on_run:
+            self.on_run(view.row)
         has_run = view.status in ("ok", "wrong")
         if check_failure and has_run:
             view.problems.append(f"There are no counts. {check_failure}")
