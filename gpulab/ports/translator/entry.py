@@ -10,7 +10,7 @@ from gpulab.ports.translator.statements import Writer
 from gpulab.ports.translator.subgroups import WARP, Divergence, Team
 from gpulab.rounding import ceil_div
 from gpulab.wgsl import syntax as s
-from gpulab.wgsl.builtins import SUBGROUP_FUNCTIONS
+from gpulab.wgsl.builtins import SUBGROUP_FUNCTIONS, WAITING_FUNCTIONS
 from gpulab.wgsl.layout import StructType, dtypes_in
 
 SUBGROUP_NOTE = "// Stands in for subgroups."
@@ -55,9 +55,10 @@ class Entry:
         notes = writer.comments.within(
             node.line, node.body.line - (node.body.end == node.body.line)
         )
+        ending = self._closing_barrier()
         body = writer.statements(node.body)
         clearing = self._clearing()
-        paragraphs = [part for part in (variables, ids, clearing, [*notes, *body]) if part]
+        paragraphs = [part for part in (variables, ids, clearing, [*notes, *body], ending) if part]
         inside = [line for part in paragraphs for line in [Line(""), *part]][1:]
         x, y, z = self._size
         heading = self._dialect.kernel.format(name=name, x=x, y=y, z=z, threads=self._threads)
@@ -204,6 +205,25 @@ class Entry:
             scratch = f"{self._unit.types.name(values.U32)} {writer.scratch}[{self._threads}]"
             lines.append(Line(f"{self._dialect.shared} {scratch};  {SUBGROUP_NOTE}"))
         return lines
+
+    def _closing_barrier(self) -> list[Line]:
+        """Where a `return` may skip a barrier, PoCL takes one thread's last `if` for everyone's."""
+        writer, statements = self._writer, self._node.body.statements
+        if "closing" not in self._dialect.barriers:
+            return []
+        barriers = frozenset(WAITING_FUNCTIONS | SUBGROUP_FUNCTIONS)
+        last = max(
+            (n for n, x in enumerate(statements) if writer.usage.waits(x, barriers)), default=-1
+        )
+        early, late = (
+            [n for x in part for n in s.walk(x) if isinstance(n, s.Jump) and n.keyword == "return"]
+            for part in (statements[: last + 1], statements[last + 1 :])
+        )
+        if not early:
+            return []
+        label = writer.naming.fresh("finish")
+        writer.gotos |= dict.fromkeys(late, label)
+        return [*[Line(f"{label}:")] * bool(late), *lines_of(self._dialect.barriers["closing"])]
 
     def _clearing(self) -> list[Line]:
         writer, types = self._writer, self._unit.types

@@ -26,6 +26,7 @@ class Writer(ExpressionWriter):
     ) -> None:
         super().__init__(unit, usage, naming, constants)
         self.comments = comments
+        self.gotos: dict[s.Node, str] = {}  # The label that a `return` must go to instead.
         self._initial_bounds: dict[s.Declaration, Bounds | None] = {}
         # For each loop around this statement: the loop and its flag, if `continue` must end it.
         self._endings: list[tuple[s.Loop, str] | None] = []
@@ -134,6 +135,8 @@ class Writer(ExpressionWriter):
                 return self.declaration(node)
             case s.Assign():
                 return self._assignment(node)
+            case s.Jump() if node in self.gotos:
+                return f"goto {self.gotos[node]}"
             case s.Jump():
                 return f"return {self.value(node.value)}" if node.value else node.keyword
         return self.place(node).text

@@ -75,11 +75,11 @@ class Usage:
             )
         return self._effects[node]
 
-    def waits(self, root: s.Node) -> bool:
+    def waits(self, root: s.Node, at: frozenset[str] = frozenset(WAITING_FUNCTIONS)) -> bool:
         """Whether there is a barrier in it, or in a function that it calls."""
         return any(
-            self.builtin(node) in WAITING_FUNCTIONS
-            or bool((callee := self.callee(node)) and self.waits(callee.body))
+            self.builtin(node) in at
+            or bool((callee := self.callee(node)) and self.waits(callee.body, at))
             for node in s.walk(root)
         )
 
