@@ -4,6 +4,7 @@
 assert {(f.kind, f.variable) for f in report.findings} == {("out-of-bounds", v) for v in "xy"}
 
 # The iteration is chaotic at the edge of the set, so a few pixels depend on rounding.
+cols = rows * 4 // 3
 down, across = np.ogrid[:rows, :cols]
 z = c = -2.25 - 1.125j + 3 * (across + 1j * down) / cols
 escapes = np.zeros((rows, cols))
