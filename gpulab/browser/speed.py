@@ -10,6 +10,10 @@ from gpulab.core.functions import matmul
 from gpulab.perf.sizing import measure_speed
 from gpulab.perf.trial import Row
 
+# On an H100, Chrome's compiler makes the measuring kernel this much faster than wgpu's does. It
+# does not do that for every kernel, so a size must not count on it.
+_COMPILER_GAIN = 2.7
+
 _product_seconds: dict[PageGpu, dict[int, float]] = {}
 
 
@@ -22,7 +26,7 @@ def with_speed(link: Link, done: Callable[[float], None], failed: Callable[[Row]
     except KeyError as missing:  # It cannot wait for the page, so it starts again with each answer.
         side = missing.args[0]
     else:
-        return done(speed)
+        return done(speed / _COMPILER_GAIN)
 
     def note(row: Row) -> None:
         if row.timing is None:

@@ -57,7 +57,7 @@ def test_when_the_page_is_used(no_gpu, monkeypatch):
     assert gl.explore(lambda n: gl.ones(n), {"n": [1]}, **QUIET).in_page is None
 
 
-@pytest.mark.parametrize(("name", "flops", "side"), [("slow", 1e9, 128), ("modest", 4e10, 1024)])
+@pytest.mark.parametrize(("name", "flops", "side"), [("slow", 1e9, 128), ("modest", 1e11, 1024)])
 def test_the_problem_is_sized_for_the_pages_gpu(name, flops, side):
     explorer, page = tiles(browser=True, larger=larger.product(tiled, 0.01))
     page.hello(name=name).answer_as_fast_as(flops)
