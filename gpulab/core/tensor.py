@@ -14,12 +14,13 @@ from gpulab.core.autograd import Edge, Node, recording
 from gpulab.core.live import live
 from gpulab.core.operators import Operators
 from gpulab.errors import ArgumentError, ArgumentTypeError, AutogradError
+from gpulab.ops.argmax import argmax
 from gpulab.ops.base import Op
 from gpulab.ops.checks import as_shape, normal_axis
 from gpulab.ops.copy import Reshape, Slice, Transfer, Transpose
 from gpulab.ops.elementwise import Cast, Elementwise, cast, compare, full
 from gpulab.ops.matmul import Matmul
-from gpulab.ops.reduce import Reduce, argmax
+from gpulab.ops.reduce import Reduce
 from gpulab.runtime.array import Array, Shape, common_device
 from gpulab.runtime.device import Device, resolve_device
 from gpulab.runtime.transfer import download, download_async

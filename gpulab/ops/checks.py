@@ -31,6 +31,8 @@ def launch_size(name: str, workgroup_size: Any) -> int | None:
 
 def pair(name: str, argument: str, value: Any, least: int) -> tuple[int, int]:
     """A size given as one number for both sides, or as two."""
+    if type(value) is int and value >= least:
+        return value, value
     sides = value if isinstance(value, tuple | list) else [value]
     sides = [*sides] * 2 if len(sides) == 1 else sides
     if len(sides) != 2:

@@ -1,25 +1,18 @@
-"""2-D convolution, as matmuls whose operands are read straight from the images."""
+"""2-D convolution as an op. conv_launch.py chooses its kernels."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from gpulab.errors import ArgumentError
-from gpulab.ops import ladder
+from gpulab.ops import conv_launch
 from gpulab.ops.base import Op, on_cpu
 from gpulab.ops.checks import pair, whole_number
 from gpulab.ops.elementwise import cast, full
-from gpulab.ops.ladder import Problem
-from gpulab.ops.ladder_launch import slice_length
-from gpulab.ops.limits import grid
-from gpulab.ops.reduce import reduce, reduce_middle
+from gpulab.ops.reduce import reduce
 from gpulab.ops.windows import slide
-from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
 from gpulab.runtime.dtypes import float_type
-from gpulab.runtime.kernel import builtin
-from gpulab.wgsl.scalars import FLOAT32, WGSL_NAMES
 
 
 class Conv2d(Op):
@@ -36,11 +29,12 @@ class Conv2d(Op):
     def forward(self, x: Array, weight: Array, bias: Array | None) -> Array:
         self._check_weight(weight, bias)
         filters, channels, height, width = weight.shape
-        self.windows = slide(self.name, x, (height, width), self.stride, self.border, self.dilation)
+        self.windows = slide(
+            self.name, x.shape, (height, width), self.stride, self.border, self.dilation
+        )
         self._check_groups(x, weight)
         self.filters, self.channels = filters // self.groups, channels  # In each group.
-        self.taps = channels * height * width  # The weights of one filter.
-        self.positions = math.prod(x.shape[:-3] + self.windows.output)  # Where it is applied.
+        self.layer = conv_launch.Layer(self.groups, self.channels, self.filters, self.windows)
 
         dtype = float_type(*(array.dtype for array in (x, weight, bias) if array is not None))
         x, weight = cast(x, dtype), cast(weight, dtype)
@@ -50,9 +44,7 @@ class Conv2d(Op):
         if out.size and x.device is None:
             on_cpu(lambda *inputs: self._numpy(*inputs).reshape(out.shape), [x, weight, bias], out)
         elif out.size:
-            problem = Problem(self.groups, m=self.filters, n=self.positions, k=self.taps)
-            buffers = [x, weight, out] if bias is None else [x, weight, bias, out]
-            self._launch("forward", problem, problem.k, buffers, has_bias=bias is not None)
+            conv_launch.forward(self.layer, x, weight, bias, out)
         return out
 
     def backward(self, grad: Array) -> tuple[Array | None, Array | None, Array | None]:
@@ -60,57 +52,21 @@ class Conv2d(Op):
         needs_x, needs_weight, needs_bias = self.needs_grad
         other_axes = [axis for axis in range(grad.ndim) if axis != grad.ndim - 3]
         grad_bias = reduce("sum", grad, other_axes).view(weight.shape[:1]) if needs_bias else None
+        grad_x: Array | None
+        grad_weight: Array | None
         if grad.size == 0:
             grad_x, grad_weight = (full(a.shape, 0, a.dtype, a.device) for a in (x, weight))
         elif x.device is None:
             grad_x, grad_weight = x.new(), weight.new()
             on_cpu(self._numpy_backward, [grad, x, weight], grad_x, grad_weight)
         else:
-            return (
-                self._input_gradient(grad) if needs_x else None,
-                self._weight_gradient(grad) if needs_weight else None,
-                grad_bias,
-            )
+            grad_x = x.new() if needs_x else None
+            grad_weight = weight.new() if needs_weight else None
+            if grad_x is not None:
+                conv_launch.input_gradient(self.layer, grad, weight, grad_x)
+            if grad_weight is not None:
+                conv_launch.weight_gradient(self.layer, grad, x, grad_weight)
         return grad_x, grad_weight, grad_bias
-
-    def _input_gradient(self, grad: Array) -> Array:
-        x, weight = self.saved
-        pixels, taps = x.size // x.shape[-3], self.filters * math.prod(self.windows.window)
-        problem, grad_x = Problem(self.groups, m=self.channels, n=pixels, k=taps), x.new()
-        self._launch("backward_input", problem, problem.k, [grad, weight, grad_x])
-        return grad_x
-
-    def _weight_gradient(self, grad: Array) -> Array:
-        """A small result with a long sum, so several workgroups each add up a slice."""
-        x, weight = self.saved
-        problem = Problem(self.groups, self.filters, self.taps, self.positions, transpose_b=True)
-        length = slice_length(x.device, problem, ladder.pipelined_for(x.device, problem))
-        slices = ceil_div(problem.k, length)
-        partials = x.new((self.groups, slices, self.filters * self.taps), FLOAT32)
-        self._launch("backward_weight", problem, length, [grad, x, partials])
-        return reduce_middle("sum", partials, FLOAT32).view(weight.shape)
-
-    def _launch(
-        self, shader: str, problem: Problem, length: int, buffers: list[Array], **flags: bool
-    ) -> None:
-        """Run one of the three kernels. A workgroup takes `length` terms of the sum."""
-        first = buffers[0]
-        rung, slices = ladder.pipelined_for(first.device, problem), ceil_div(problem.k, length)
-        kernel = builtin(
-            f"conv/{shader}",
-            scalar=WGSL_NAMES[first.dtype],
-            groups=self.groups,
-            channels=self.channels,
-            filters=self.filters,
-            transpose_b=problem.transpose_b,
-            **self.windows._asdict(),
-            **rung.template_values,
-            **flags,
-        )
-        across, folds = grid(first, problem.n, rung.columns)
-        workgroups = across, ceil_div(problem.m, rung.rows) * folds, self.groups * slices
-        sizes = {"m": problem.m, "n": problem.n, "k": problem.k, "slices": slices}
-        kernel(*buffers, **sizes, slice_length=length, across=across, workgroups=workgroups)
 
     def _check_weight(self, weight: Array, bias: Array | None) -> None:
         if weight.ndim != 4 or 0 in weight.shape[1:]:

@@ -12,9 +12,10 @@ from gpulab.ops.limits import WORKGROUP_SIZE, grid, row_ranges
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.kernel import Kernel, builtin
 from gpulab.runtime.transfer import snapshot, upload
-from gpulab.wgsl.scalars import INT32, UINT32, WGSL_NAMES
+from gpulab.wgsl.scalars import FLOAT32, INT32, UINT32, WGSL_NAMES
 
 _WAYS = 16  # Runs that one pass of the sort merges. More would mean fewer launches, but more work.
+_SHORTEST_CHUNK = 32
 
 
 class Gather(Op):
@@ -55,11 +56,12 @@ def gather(table: Array, indices: Array) -> Array:
     if table.device is None:
         on_cpu(lambda values, rows: values[rows], [table, indices], out)
     elif out.size:
-        kernel = _kernel("gather", indices, scalar=WGSL_NAMES[table.dtype])
+        lanes = 4 if math.prod(table.shape[1:]) % 4 == 0 else 1
+        kernel = _kernel("gather", indices, scalar=WGSL_NAMES[table.dtype], lanes=lanes)
+        parts = _parts(table, lanes)
         for first, outputs in row_ranges("gather", out.view((indices.size, *table.shape[1:]))):
-            wanted = indices.view(outputs.shape[:1], first)
-            for part, sizes in _parts(table):
-                count = outputs.size
+            wanted, count = indices.view(outputs.shape[:1], first), outputs.size // lanes
+            for part, sizes in parts:
                 kernel(part, wanted, outputs, **sizes, count=count, workgroups=grid(out, count))
     return out
 
@@ -76,10 +78,21 @@ def scatter_add(rows: Array, indices: Array, shape: Shape) -> Array:
     if rows.device is None:
         on_cpu(scatter_add_numpy, [rows, indices, shape], table)
     elif rows.size:
-        kernel = _kernel("scatter_add", indices, scalar=WGSL_NAMES[rows.dtype])
-        order, workgroups = _positions_by_row(indices, shape[0]), grid(rows, rows.size)
-        for part, sizes in _parts(table):
-            kernel(rows, indices, order, part, **sizes, count=rows.size, workgroups=workgroups)
+        order, places = _positions_by_row(indices, shape[0]), indices.size
+        # No thread then adds up many more values than a chunk holds.
+        chunk = max(_SHORTEST_CHUNK, 2 * math.isqrt(places))
+        carries = rows.new(((places - 1) // chunk, rows.size // places), FLOAT32)
+        carry, add = (
+            _kernel(shader, indices, scalar=WGSL_NAMES[rows.dtype])
+            for shader in ("carry", "scatter_add")
+        )
+        inputs, runs = (rows, indices, order, carries), {"places": places, "chunk": chunk}
+        parts = _parts(table)
+        carry(
+            *inputs, **runs, **parts[0][1], count=carries.size, workgroups=grid(rows, carries.size)
+        )
+        for part, sizes in parts:
+            add(*inputs, part, **runs, **sizes, count=rows.size, workgroups=grid(rows, rows.size))
     return table
 
 
@@ -96,9 +109,9 @@ def _positions_by_row(indices: Array, table_rows: int) -> Array:
     return order
 
 
-def _parts(table: Array) -> list[tuple[Array, dict[str, int]]]:
+def _parts(table: Array, lanes: int = 1) -> list[tuple[Array, dict[str, int]]]:
     """The table in parts that each fit one binding, with the uniforms that describe each."""
-    sizes = {"width": math.prod(table.shape[1:]), "table_rows": table.shape[0]}
+    sizes = {"width": math.prod(table.shape[1:]) // lanes, "table_rows": table.shape[0]}
     return [
         (part, sizes | {"part_start": start, "part_rows": part.shape[0]})
         for start, part in row_ranges("gather", table)

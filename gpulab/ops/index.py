@@ -15,6 +15,8 @@ from gpulab.runtime.array import Array, Shape
 
 def ops_for(key: tuple, shape: Shape) -> list[Op]:
     """The ops that give `x[key]`, one after another. The key may hold one array of indices."""
+    if shape and len(key) == 1 and isinstance(key[0], Array) and key[0].dtype.kind in "iu":
+        return [Gather(key[0], 0)]  # An embedding, which has no need of all that follows.
     items = _expanded(key, shape)
     axis = next((at for at, item in enumerate(items) if isinstance(item, Array | np.ndarray)), None)
     if axis is None:

@@ -1,4 +1,4 @@
-"""The rungs of the matmul ladder: their settings, what is legal, and which to use by default."""
+"""The rungs of the matmul ladder: their settings, what is legal, and what tuning found."""
 
 import hashlib
 import math
@@ -179,40 +179,6 @@ def _check_thread_tile(label: str, rung: Rung) -> None:
         raise LimitError(
             f"{described} at depth {rung.depth} is too long to write out. Lower the depth."
         )
-
-
-# The default's candidates, largest first. A large tile does the most arithmetic for each load,
-# but only if there are enough tiles to keep the whole GPU busy.
-GPU_TILES: list[dict[str, Any]] = [
-    {"tile": (128, 128), "thread_tile": (16, 8), "depth": 8},
-    {"tile": (64, 128), "thread_tile": (8, 8), "depth": 8},
-    {"tile": (64, 64), "thread_tile": (8, 8), "depth": 8},
-    {"tile": (32, 32), "thread_tile": (4, 4), "depth": 16},
-]
-_SOFTWARE_TILES: list[dict[str, Any]] = [
-    {"tile": (64, 64), "thread_tile": (8, 8), "depth": 4},
-    {"tile": (32, 32), "thread_tile": (4, 4), "depth": 4},
-]
-BUSY_WORKGROUPS = 256
-_SOFTWARE_WORKGROUPS = 16
-_LEAST_FILLED = 0.7  # The share of the tiles' elements that must lie inside the result.
-
-
-@lru_cache(maxsize=4096)
-def pipelined_for(device: Device, problem: Problem) -> Rung:
-    """The top rung, with the largest tile that suits the shape and fits the device."""
-    enough = _SOFTWARE_WORKGROUPS if device.is_software else BUSY_WORKGROUPS
-    *larger, smallest = _SOFTWARE_TILES if device.is_software else GPU_TILES
-    for settings in larger:
-        rung = configure("pipelined", settings)
-        tiles, results = rung.tiles(problem), problem.batch * problem.m * problem.n
-        is_filled = results >= _LEAST_FILLED * tiles * rung.rows * rung.columns
-        # Two buffers, each with a tile of A and one of B whose lines are padded by a vec4.
-        nbytes = 2 * rung.depth * (rung.rows + 4 + rung.columns + 4) * 4
-        fits = nbytes <= device.limits["max-compute-workgroup-storage-size"]
-        if fits and is_filled and tiles * problem.most_slices >= enough:
-            return rung
-    return configure("pipelined", smallest)
 
 
 @lru_cache(maxsize=4096)

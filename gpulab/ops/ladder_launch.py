@@ -7,14 +7,14 @@ from copy import copy
 from functools import lru_cache
 from typing import Any
 
-from gpulab.ops import ladder
+from gpulab.ops import ladder, tiles
 from gpulab.ops.copy import concatenate, narrow
 from gpulab.ops.elementwise import add
 from gpulab.ops.ladder import Problem, Rung
 from gpulab.ops.limits import bindable, halves
 from gpulab.ops.reduce import reduce_middle
-from gpulab.rounding import ceil_div, round_up
-from gpulab.runtime.array import Array
+from gpulab.rounding import ceil_div
+from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.device import Device
 from gpulab.runtime.kernel import Kernel, builtin
 from gpulab.wgsl.scalars import FLOAT32, WGSL_NAMES
@@ -22,33 +22,31 @@ from gpulab.wgsl.scalars import FLOAT32, WGSL_NAMES
 _LARGE = 1 << 27  # Multiply-adds that repay compiling a kernel for one shape.
 
 
-def sides(x: Array, is_transposed: bool) -> tuple[int, int]:
+def sides(shape: Shape, is_transposed: bool) -> tuple[int, int]:
     """The rows and the columns of an operand, as the product reads it."""
-    rows, columns = x.shape[-2:]
+    rows, columns = shape[-2:]
     return (columns, rows) if is_transposed else (rows, columns)
 
 
-def problem_of(a: Array, b: Array, ta: bool, tb: bool) -> Problem:
+@lru_cache(maxsize=4096)
+def _problem(a: Shape, b: Shape, ta: bool, tb: bool, scalar: str) -> Problem:
     (m, k), (_, n) = sides(a, ta), sides(b, tb)
-    return Problem(max(a.shape[0], b.shape[0]), m, n, k, ta, tb, WGSL_NAMES[a.dtype])
+    return Problem(max(a[0], b[0]), m, n, k, ta, tb, scalar)
 
 
 def multiply(a: Array, b: Array, ta: bool, tb: bool, named: Rung | None) -> Array:
     """The products, on the `named` rung or else in the fastest way."""
-    device, problem = a.device, problem_of(a, b, ta, tb)
-    assert device is not None
+    device, problem = a.gpu, _problem(a.shape, b.shape, ta, tb, WGSL_NAMES[a.dtype])
     batch, m, n, k = problem[:4]
     rung = named or ladder.tuned(device, problem)
     # A rung that someone chose, or timed, runs just as it is. Only the default takes short cuts.
     is_default = rung is None
-    rung = rung or ladder.pipelined_for(device, problem)
+    rung, length, slices = tiles.choose(device, problem) if rung is None else (rung, k, 1)
     if dimension := _too_large(device, a, b, problem, rung):
         return _multiply_in_halves(a, b, problem, dimension, named)
     if is_default and batch == 1 and 1 in (m, n):
         return _with_vector(a, b, problem)
 
-    length = slice_length(device, problem, rung) if is_default else k
-    slices = ceil_div(k, length)
     kernel, uniforms = _kernel(problem, rung, length, a.shape[0] > 1, b.shape[0] > 1)
     if named:
         kernel = copy(kernel)  # The one in the cache serves other problems too.
@@ -72,18 +70,6 @@ def _with_vector(a: Array, b: Array, problem: Problem) -> Array:
     folded = (others, problem.k, 1) if k_is_last else (1, problem.k, others)
     sums = reduce_middle("sum", matrix.view(folded), a.dtype, weights=vector)
     return sums.view((1, problem.m, problem.n))
-
-
-def slice_length(device: Device, problem: Problem, rung: Rung) -> int:
-    """How much of the sum over k one workgroup takes.
-
-    A small result with a long sum, such as a weight's gradient, has too few tiles to fill a GPU.
-    So several workgroups share each tile, and a reduction adds up their results.
-    """
-    busy = 4 if device.is_software else ladder.BUSY_WORKGROUPS
-    busy = min(busy, device.limits["max-compute-workgroups-per-dimension"])
-    slices = max(min(busy // rung.tiles(problem), problem.most_slices), 1)
-    return round_up(ceil_div(problem.k, slices), rung.depth)
 
 
 @lru_cache(maxsize=1024)

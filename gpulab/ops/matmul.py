@@ -1,6 +1,7 @@
 """Matrix multiplication as an op: vectors, batches and the gradients."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,8 @@ class Matmul(Op):
         return grad_a, grad_b
 
     def _check_fit(self, left: Array, right: Array) -> None:
-        (_, columns), (rows, _) = sides(left, self.transpose_a), sides(right, self.transpose_b)
+        _, columns = sides(left.shape, self.transpose_a)
+        rows, _ = sides(right.shape, self.transpose_b)
         if columns != rows:
             a = f"{self.a_shape} transposed" if self.transpose_a else self.a_shape
             b = f"{self.b_shape} transposed" if self.transpose_b else self.b_shape
@@ -87,28 +89,35 @@ class Matmul(Op):
 
 def product(a: Array, b: Array, ta: bool, tb: bool, rung: Rung | None = None) -> Array:
     """The product of matrices, or of batches that broadcast. `ta` and `tb` transpose them."""
-    (m, k), (_, n) = sides(a, ta), sides(b, tb)
-    batch = broadcast_shapes("matmul", a.shape[:-2], b.shape[:-2])
-    shape = (*batch, m, n)
+    shape, a_stack, b_stack = _stacks(a.shape, b.shape, ta, tb)
     if a.device is None:
         out = a.new(shape)
         on_cpu(matmul_numpy, [a, b, ta, tb], out)
         return out
-    if 0 in shape or k == 0:
+    if a.size == 0 or b.size == 0:
         return full(shape, 0, a.dtype, a.device)
-    a, b = _as_batch(a, batch), _as_batch(b, batch)
-    if b.shape[0] == 1 and not ta:  # The whole batch is one tall matrix.
-        a = a.view((1, a.size // k, k))
+    a, b = _as_stack(a, shape, a_stack), _as_stack(b, shape, b_stack)
     return multiply(a, b, ta, tb, rung).view(shape)
+
+
+@lru_cache(maxsize=4096)
+def _stacks(a: Shape, b: Shape, ta: bool, tb: bool) -> tuple[Shape, Shape, Shape]:
+    """The result's shape, and each operand's as (count, rows, columns): the whole batch, or 1."""
+    (m, k), (_, n) = sides(a, ta), sides(b, tb)
+    batch = broadcast_shapes("matmul", a[:-2], b[:-2])
+    count = math.prod(batch)
+    a, b = ((1 if math.prod(x[:-2]) == 1 else count, *x[-2:]) for x in (a, b))
+    if b[0] == 1 and not ta:  # The whole batch is one tall matrix.
+        a = (1, count * m, k)
+    return (*batch, m, n), a, b
+
+
+def _as_stack(x: Array, result: Shape, stack: Shape) -> Array:
+    if x.size < math.prod(stack):
+        x = broadcast_to(x, result[:-2] + x.shape[-2:])
+    return x.view(stack)
 
 
 def _stacked(x: Array) -> Array:
     """A batch of matrices as one, each below the last."""
     return x.view((math.prod(x.shape[:-1]), x.shape[-1]))
-
-
-def _as_batch(x: Array, batch: Shape) -> Array:
-    """As (count, rows, columns), where the count is the whole batch's or 1."""
-    if math.prod(x.shape[:-2]) == 1:
-        return x.view((1, *x.shape[-2:]))
-    return broadcast_to(x, batch + x.shape[-2:]).view((math.prod(batch), *x.shape[-2:]))

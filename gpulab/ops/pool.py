@@ -38,7 +38,7 @@ class Pool2d(Op):
 
     def forward(self, x: Array) -> Array:
         self.windows = slide(
-            self.name, x, self.window, self.stride, self.border, ceil_mode=self.ceil_mode
+            self.name, x.shape, self.window, self.stride, self.border, ceil_mode=self.ceil_mode
         )
         x, self.shape = cast(x, float_type(x.dtype)), x.shape
         out = x.new(x.shape[:-2] + self.windows.output)
@@ -60,16 +60,12 @@ class Pool2d(Op):
         return grad_x
 
     def _launch(self, shader: str, x: Array, out: Array, *winners: Array) -> None:
-        flags = {"count_padding": self.count_padding} if self.op == "avg" else {}
-        kernel = builtin(
-            f"pool/{shader}", scalar=WGSL_NAMES[x.dtype], workgroup_size=_WORKGROUP_SIZE, **flags
-        )
-        # As vec2u, which has the width first.
-        sizes = {
-            key: sides[::-1] for key, sides in self.windows._asdict().items() if key != "dilation"
-        }
-        workgroups = grid(x, out.size, _WORKGROUP_SIZE)
-        kernel(x, out, *winners, **sizes, count=out.size, workgroups=workgroups)
+        config: dict[str, Any] = self.windows._asdict() | {"workgroup_size": _WORKGROUP_SIZE}
+        del config["dilation"]
+        if self.op == "avg":
+            config["count_padding"] = self.count_padding
+        kernel = builtin(f"pool/{shader}", scalar=WGSL_NAMES[x.dtype], **config)
+        kernel(x, out, *winners, count=out.size, workgroups=grid(x, out.size, _WORKGROUP_SIZE))
 
     def _max(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The maxima, and where in the flattened `x` each was found."""

@@ -1,4 +1,4 @@
-"""Sums, means, maxima and minima over any axes, and argmax."""
+"""Sums, means, maxima and minima over any axes."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import numpy as np
 from gpulab.errors import ArgumentError
 from gpulab.ops.base import Op, on_cpu
 from gpulab.ops.checks import launch_size, normal_axis
-from gpulab.ops.elementwise import IDENTITY, TABLE, cast, full
+from gpulab.ops.elementwise import IDENTITY, cast, full
 from gpulab.ops.formula import Formula
 from gpulab.ops.limits import BUSY_THREADS, grid, most_threads
 from gpulab.ops.teams import teams_for
@@ -19,12 +19,12 @@ from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.device import Device
 from gpulab.runtime.dtypes import float_type
 from gpulab.runtime.kernel import Kernel, builtin
-from gpulab.runtime.transfer import upload
-from gpulab.wgsl.scalars import FLOAT32, INT32, UINT32, WGSL_NAMES
+from gpulab.wgsl.scalars import FLOAT32, UINT32, WGSL_NAMES
 
 # Anything longer is cut into slices, which also keeps rounding errors small.
 _VECTORS_PER_THREAD = 16
 _ROWS_PER_THREAD = 128
+_FEWEST_ROWS_PER_THREAD = 16
 
 
 def reduce_numpy(op: str, x: np.ndarray, axes: tuple[int, ...], divisor: int | None) -> np.ndarray:
@@ -85,6 +85,7 @@ def reduce_middle(
     divisor: float | None = None,
     weights: Array | None = None,
     workgroup_size: int | None = None,
+    out: Array | None = None,
 ) -> Array:
     """From (outer, length, inner) to (outer, 1, inner), each term times its weight if given.
 
@@ -92,13 +93,14 @@ def reduce_middle(
     """
     is_mean, is_weighted = divisor is not None, weights is not None
     plan = _plan(op, x.device, x.shape, x.dtype, dtype, is_mean, is_weighted, workgroup_size)
-    out = x.new(plan.shape, plan.dtype)
+    is_last = plan.shape[1] == 1
+    totals = out if is_last and out is not None else x.new(plan.shape, plan.dtype)
     inputs = [x] if weights is None else [x, weights]
     workgroups = grid(x, plan.jobs, plan.jobs_per_workgroup)
-    plan.kernel(*inputs, out, **plan.uniforms, divisor=divisor or 1, workgroups=workgroups)
-    if out.shape[1] == 1:
-        return out
-    return reduce_middle(op, out, dtype, divisor, workgroup_size=workgroup_size)
+    plan.kernel(*inputs, totals, **plan.uniforms, divisor=divisor or 1, workgroups=workgroups)
+    if is_last:
+        return totals
+    return reduce_middle(op, totals, dtype, divisor, workgroup_size=workgroup_size, out=out)
 
 
 class _Plan(NamedTuple):
@@ -135,6 +137,9 @@ def _plan(
         columns = inner // vector_size
         across, down = _column_workgroup(device, outer * columns, length, workgroup_size)
         shader, slice_length = "columns", down * _ROWS_PER_THREAD
+        if length > slice_length:  # There is a second launch anyway, so fill the device.
+            rows = min(outer * columns * length // BUSY_THREADS, _ROWS_PER_THREAD)
+            slice_length = down * max(rows, _FEWEST_ROWS_PER_THREAD)
         slices = ceil_div(length, slice_length)
         jobs, each = outer * slices * columns, across
         config = {"vector_size": vector_size, "across": across, "down": down}
@@ -182,7 +187,7 @@ def sum_to(grad: Array, shape: Shape) -> Array:
     return reduce("sum", grad, axes).view(shape)
 
 
-def _axes(name: str, axis: Any, shape: Shape) -> list[int]:
+def named_axes(name: str, axis: Any, shape: Shape) -> list[int]:
     if axis is None or (shape == () and axis in (0, -1)):
         return list(range(len(shape)))
     given = axis if isinstance(axis, tuple | list) else [axis]
@@ -219,13 +224,13 @@ class Reduce(Op):
         self.workgroup_size = launch_size(name, workgroup_size)
 
     def forward(self, x: Array) -> Array:
-        self.axes, self.shape = _axes(self.name, self.axis, x.shape), x.shape
+        self.axes, self.shape = named_axes(self.name, self.axis, x.shape), x.shape
         x = cast(x, float_type(x.dtype)) if self.is_mean else x
         out = reduce(self.op, x, self.axes, self.is_mean, self.workgroup_size)
         self.kept_shape = out.shape
         if self.op != "sum":
             self.save(x, out)
-        return out if self.keepdims else out.view(_without(self.axes, x.shape))
+        return out if self.keepdims else out.view(without(self.axes, x.shape))
 
     def backward(self, grad: Array) -> Array:
         grad, name = grad.view(self.kept_shape), f"{self.name}_backward"
@@ -238,17 +243,5 @@ class Reduce(Op):
         return _SHARE(name, wins, reduce("sum", wins, self.axes), grad)
 
 
-def argmax(x: Array, axis: int | None, keepdims: bool) -> Array:
-    """The first position of the maximum: the least of the positions that hold it."""
-    axes = _axes("argmax", axis, x.shape)
-    if isinstance(axis, tuple | list):
-        raise ArgumentError(f"argmax takes one axis or None, not {axis}.")
-    along = tuple(size if i in axes else 1 for i, size in enumerate(x.shape))
-    positions = upload(np.arange(math.prod(along), dtype=INT32).reshape(along), x.device)
-    wins = _WINS("argmax", x, reduce("max", x, axes), dtype=UINT32)
-    first = reduce("min", TABLE["where"][0]("argmax", positions, positions.size, wins), axes)
-    return first if keepdims else first.view(_without(axes, x.shape))
-
-
-def _without(axes: Sequence[int], shape: Shape) -> Shape:
+def without(axes: Sequence[int], shape: Shape) -> Shape:
     return tuple(size for axis, size in enumerate(shape) if axis not in axes)

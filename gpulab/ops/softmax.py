@@ -58,6 +58,7 @@ class Softmax(Op):
             on_cpu(definition, [*matrices, self.logarithm], out.view((rows, width)))
         else:
             teams = teams_for(out.device, width, self.workgroup_size, items_wanted=4, most_items=8)
-            kernel = teams.kernel(f"softmax/{direction}", out, logarithm=self.logarithm)
+            batch = {} if teams.items else {"batch": 4 if teams.vector_size == 4 else 8}
+            kernel = teams.kernel(f"softmax/{direction}", out, logarithm=self.logarithm, **batch)
             kernel(*inputs, out, rows=rows, vectors=teams.vectors, workgroups=teams.grid(out, rows))
         return out

@@ -29,13 +29,18 @@ class Teams(NamedTuple):
         """All but the row's length, which is a uniform so that similar rows share a kernel."""
         return {name: value for name, value in self._asdict().items() if name != "vectors"}
 
-    def kernel(self, shader: str, x: Array, total: str = "f32", /, **flags: bool) -> Kernel:
+    def kernel(self, shader: str, x: Array, total: str = "f32", /, **flags: int) -> Kernel:
         """The shader, or its twin for rows too long for registers. Teams reduce a `total`."""
-        path, scalar = shader if self.items else f"{shader}_long", WGSL_NAMES[x.dtype]
-        return builtin(path, scalar=scalar, total=total, **self.template_values, **flags)
+        return _kernel(self, shader, WGSL_NAMES[x.dtype], total, **flags)
 
     def grid(self, x: Array, teams: int) -> tuple[int, int]:
         return grid(x, teams, self.workgroup_size // self.team_size)
+
+
+@lru_cache(maxsize=1024)
+def _kernel(teams: Teams, shader: str, scalar: str, total: str, **flags: int) -> Kernel:
+    path = shader if teams.items else f"{shader}_long"
+    return builtin(path, scalar=scalar, total=total, **teams.template_values, **flags)
 
 
 @lru_cache(maxsize=1024)
@@ -50,6 +55,8 @@ def teams_for(
     vector_size = 4 if width % 4 == 0 else 1
     vectors = width // vector_size
     if workgroup_size is None:
+        if vector_size == 1:  # Single values take fewer registers, and keep fewer bytes in flight.
+            items_wanted, most_items = 2 * items_wanted, 2 * most_items
         threads = ceil_div(vectors, _SOFTWARE_ITEMS if device.is_software else items_wanted)
         # A team outgrows the usual workgroup only to hold a long row in its registers.
         largest = most_threads(device) if most_items else WORKGROUP_SIZE

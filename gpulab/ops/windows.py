@@ -1,12 +1,13 @@
 """A window that slides over an image: what convolution and pooling have in common."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpulab.errors import ArgumentError
 from gpulab.rounding import ceil_div
-from gpulab.runtime.array import Array
+from gpulab.runtime.array import Shape
 
 Pair = tuple[int, int]  # Height, then width.
 
@@ -55,21 +56,22 @@ class Windows(NamedTuple):
         return [at.clip(0, size - 1) for at, size in zip(self.indices(), self.image, strict=True)]
 
 
+@lru_cache(maxsize=1024)
 def slide(
     name: str,
-    x: Array,
+    shape: Shape,
     window: Pair,
     stride: Pair,
     border: Pair,
     dilation: Pair = (1, 1),
     ceil_mode: bool = False,
 ) -> Windows:
-    """The windows over `x`. With `ceil_mode`, the last may hang over the edge of the padding."""
-    if x.ndim not in (3, 4) or 0 in x.shape[-2:]:
+    """The windows over images. With `ceil_mode`, the last may hang over the padding's edge."""
+    if len(shape) not in (3, 4) or 0 in shape[-2:]:
         raise ArgumentError(
-            f"{name} takes images as (batch, channels, height, width), not {x.shape}."
+            f"{name} takes images as (batch, channels, height, width), not {shape}."
         )
-    image, output = (x.shape[-2], x.shape[-1]), []
+    image, output = (shape[-2], shape[-1]), []
     for axis in (0, 1):
         reach = (window[axis] - 1) * dilation[axis] + 1
         room = image[axis] + 2 * border[axis] - reach

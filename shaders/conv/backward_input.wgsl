@@ -4,11 +4,9 @@
 
 @group(0) @binding(0) var<storage, read> grad_out: array<scalar>;
 @group(0) @binding(1) var<storage, read> weight: array<scalar>;
-@group(0) @binding(2) var<storage, read_write> grad_x: array<scalar>;
-@group(0) @binding(3) var<uniform> p: Params;
 
 fn load_a(group: u32, channel: u32, tap: u32) -> f32 {
-    return f32(weight[((group * FILTERS + tap / TAPS) * CHANNELS + channel) * TAPS + tap % TAPS]);
+    return f32(weight[((group * FILTERS + over(tap, TAPS)) * CHANNELS + channel) * TAPS + tap % TAPS]);
 }
 
 fn load_b(group: u32, pixel_index: u32, tap_index: u32) -> f32 {
@@ -21,9 +19,8 @@ fn load_b(group: u32, pixel_index: u32, tap_index: u32) -> f32 {
     return f32(grad_out[plane * OUTPUTS + at.y * OUTPUT.x + at.x]);
 }
 
-fn store_c(group: u32, channel: u32, pixel: u32, sum: f32) {
-    let plane = (pixel / PIXELS * GROUPS + group) * CHANNELS + channel;
-    grad_x[plane * PIXELS + pixel % PIXELS] = scalar(sum);
-}
+const PLANE = PIXELS;
 
+#include "conv/gathered.wgsl"
+#include "conv/planes.wgsl"
 #include "conv/product.wgsl"

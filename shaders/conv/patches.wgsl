@@ -8,7 +8,3 @@ fn pixel_under(group: u32, tap_index: u32, position_index: u32) -> f32 {
     let plane = (position.z * GROUPS + group) * CHANNELS + tap.z;
     return f32(x[plane * PIXELS + at.y * IMAGE.x + at.x]);
 }
-
-fn output_index(group: u32, feature: u32, position: u32) -> u32 {
-    return ((position / OUTPUTS * GROUPS + group) * FILTERS + feature) * OUTPUTS + position % OUTPUTS;
-}

@@ -1,6 +1,26 @@
-// The entry point of all three convolution kernels: a pipelined matmul over their loads and stores.
-// It fetches the next tiles while it multiplies the present ones, and reads one k ahead.
+// A pipelined matmul of matrices that are never built: a load works out which pixel it stands for.
+// It fetches the next tiles while it multiplies the present ones. A matmul's batch is a group here.
 #include "matmul/stages.wgsl"
+
+struct Params { m: u32, n: u32, k: u32, slices: u32, slice_length: u32, across: u32 }
+@group(0) @binding(4) var<uniform> p: Params;
+
+// Which way each matrix runs through memory, so that neighbouring threads fetch neighbouring values.
+const TRANSPOSE_A = {{ transpose_a }};
+const TRANSPOSE_B = {{ transpose_b }};
+
+// A large image has more tiles than one axis of the grid holds, so they go on in later rows.
+fn corner_of(group: vec3u, tile: vec2u) -> vec2u {
+    let down = (p.m + tile.y - 1u) / tile.y;
+    return vec2u(group.y / down * p.across + group.x, group.y % down) * tile;
+}
+
+// The matmul moves four values at a time. Here they are four separate accesses.
+fn load_a4(group: u32, row: u32, k: u32) -> vec4f {
+    if (k >= p.k) { return vec4f(0.0); }
+    let at = min(row + vec4u(0, 1, 2, 3), vec4u(p.m - 1u));
+    return vec4f(load_a(group, at.x, k), load_a(group, at.y, k), load_a(group, at.z, k), load_a(group, at.w, k));
+}
 
 var<workgroup> tile_a: array<array<array<vec4f, A_WIDTH + PADDING>, DEPTH>, 2>;
 var<workgroup> tile_b: array<array<array<vec4f, B_WIDTH + PADDING>, DEPTH>, 2>;

@@ -1,10 +1,17 @@
-// out[i] = table[indices[i]], for whole rows. One thread copies one element.
+// out[i] = table[indices[i]], for whole rows. One thread copies one element, or four where
+// the rows allow, and the sizes count those.
 // A table too large to bind comes in parts, and each launch serves the indices in its part.
+#if lanes == 4
+alias Stored = vec4<scalar>;
+#else
+alias Stored = scalar;
+#endif
+
 struct Params { count: u32, width: u32, table_rows: u32, part_start: u32, part_rows: u32 }
 
-@group(0) @binding(0) var<storage, read> part: array<scalar>;
+@group(0) @binding(0) var<storage, read> part: array<Stored>;
 @group(0) @binding(1) var<storage, read> indices: array<{{ index }}>;
-@group(0) @binding(2) var<storage, read_write> out: array<scalar>;
+@group(0) @binding(2) var<storage, read_write> out: array<Stored>;
 @group(0) @binding(3) var<uniform> p: Params;
 
 #include "common/grid.wgsl"

@@ -10,13 +10,13 @@ const COUNT_PADDING = {{ count_padding }};
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
     let i = thread_number(id, grid);
     if (i >= p.count) { return; }
-    let position = unravel(i32(i), p.output);
+    let position = unravel(i32(i), OUTPUT);
     let window = window_of(position.xy, vec2i(0));
 
     var sum = 0.0;
     for (var row = window.first.y; row < window.end.y; row++) {
         for (var column = window.first.x; column < window.end.x; column++) {
-            sum += f32(x[(position.z * p.image.y + row) * p.image.x + column]);
+            sum += f32(x[(position.z * IMAGE.y + row) * IMAGE.x + column]);
         }
     }
     out[i] = scalar(sum / area(position.xy, COUNT_PADDING));

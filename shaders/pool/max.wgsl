@@ -11,14 +11,14 @@
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
     let i = thread_number(id, grid);
     if (i >= p.count) { return; }
-    let position = unravel(i32(i), p.output);
+    let position = unravel(i32(i), OUTPUT);
     let window = window_of(position.xy, vec2i(0));
 
     var best = 0.0;
     var winner = -1;
     for (var row = window.first.y; row < window.end.y; row++) {
         for (var column = window.first.x; column < window.end.x; column++) {
-            let index = (position.z * p.image.y + row) * p.image.x + column;
+            let index = (position.z * IMAGE.y + row) * IMAGE.x + column;
             let value = f32(x[index]);
             if (winner < 0 || (!is_nan(best) && (value > best || is_nan(value)))) {
                 best = value;

@@ -9,13 +9,13 @@
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
     let i = thread_number(id, grid);
     if (i >= p.count) { return; }
-    let pixel = unravel(i32(i), p.image);
+    let pixel = unravel(i32(i), IMAGE);
     let outputs = outputs_over(pixel.xy);
 
     var sum = 0.0;
     for (var row = outputs.first.y; row < outputs.end.y; row++) {
         for (var column = outputs.first.x; column < outputs.end.x; column++) {
-            let index = (pixel.z * p.output.y + row) * p.output.x + column;
+            let index = (pixel.z * OUTPUT.y + row) * OUTPUT.x + column;
             if (winners[index] == i32(i)) { sum += f32(grad_out[index]); }
         }
     }

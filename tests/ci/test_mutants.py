@@ -32,6 +32,7 @@ HARMLESS = [
     ("guards", r"^elementwise/(power|trig|activations)\.wgsl", CHOOSES),
     ("guards", r"^pool/max: if \(winner < 0", CHOOSES),
     ("guards", r"^(norm|softmax)/\w+: if .*\{ (peak|sum|squares) .?= .*kept", CHOOSES),
+    ("guards", r"^softmax/\w+_long: if .*sum \+= ", CHOOSES),
     ("guards", r"team_shuffles.*u < lanes", "it guards a shuffle, which is no access"),
     ("guards", r"team_shuffles.*TEAM_SIZE <= lanes", "it only skips work that is in bounds"),
     (

@@ -28,7 +28,7 @@ def conv2d(x, weight, bias=None, stride=1, padding=0, dilation=1, groups=1):
         ([(1, 1, 1, 1), (1, 1, 1, 1)], {}),
         ([(0, 2, 4, 4), (3, 2, 3, 3), (3,)], {}),
         ([(3, 5, 6, 7), (37, 5, 3, 3), (37,)], {"padding": 1}),
-        ([(43, 1, 8, 8), (2, 1, 2, 2)], {}),
+        ([(43, 1, 8, 8), (4, 1, 2, 2)], {}),
         (
             [(2, 4, 9, 8), (6, 2, 3, 2), (6,)],
             {"stride": (2, 1), "padding": (0, 3), "dilation": (1, 2), "groups": 2},
@@ -49,7 +49,7 @@ def test_one_image_without_a_batch_axis(place, rng):
 
 
 def test_float16(rng, halves):
-    x, weight = (rng.standard_normal(s).astype(np.float16) for s in [(1, 3, 5, 5), (2, 3, 3, 3)])
+    x, weight = (rng.standard_normal(s).astype(np.float16) for s in [(1, 3, 5, 5), (4, 3, 3, 3)])
     got = gl.conv2d(gl.tensor(x), gl.tensor(weight))
     assert got.dtype == np.float16
     assert_close(got, conv2d(x.astype(float), weight.astype(float)), 1e-3)
@@ -57,7 +57,7 @@ def test_float16(rng, halves):
 
 def test_more_tiles_than_one_grid_axis(lower_limit, rng):
     lower_limit("max-compute-workgroups-per-dimension", 4)
-    check_op(gl.conv2d, conv2d, [(1, 2, 15, 16), (3, 2, 3, 3)], rng)
+    check_op(gl.conv2d, conv2d, [(1, 2, 15, 16), (5, 2, 3, 3)], rng)
 
 
 @pytest.mark.parametrize(

@@ -60,13 +60,21 @@ def test_gather_adds_repeated_gradients(shape, key, place, rng):
 
 
 @pytest.mark.parametrize("count", [1, 16, 17, 300, 4099])
-def test_a_gradient_adds_its_rows_in_order_and_so_has_the_same_bits(count, rng):
+def test_a_gradient_of_skewed_indices_has_the_same_bits_each_time(count, rng):
     indices = rng.zipf(1.5, count) % 74 - 37
-    upstream, want = rng.standard_normal((count, 3), np.float32), np.zeros((37, 3), np.float32)
+    upstream, want = rng.standard_normal((count, 3), np.float32), np.zeros((37, 3))
     np.add.at(want, indices, upstream)
-    table = gl.zeros((37, 3), requires_grad=True)
-    table[gl.tensor(indices) + 0].backward(gl.tensor(upstream))
-    np.testing.assert_array_equal(table.grad, want)
+    tables = [gl.zeros((37, 3), requires_grad=True) for _ in range(2)]
+    for table in tables:
+        table[gl.tensor(indices) + 0].backward(gl.tensor(upstream))
+    np.testing.assert_allclose(tables[0].grad, want, atol=1e-4)
+    np.testing.assert_array_equal(tables[0].grad, tables[1].grad)
+
+
+@pytest.mark.parametrize("runs", [[200], [32, 32, 1], [31, 66, 31], [1, 63, 0, 33]], ids=str)
+def test_runs_of_one_index_that_end_at_and_beside_a_chunk(runs, rng):
+    indices = rng.permutation(np.repeat(range(len(runs)), runs))
+    check_op(lambda x: x[indices], lambda x: x[indices], [(4, 3)], rng)
 
 
 def test_indices_may_change_before_backward(place):

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from op_checks import assert_close, check_op, launches
 
 import gpulab as gl
-from gpulab.ops import ladder
+from gpulab.ops import tiles
 
 SMALL = {"tile": (16, 32), "thread_tile": 4, "depth": 4}  # Quick to compile, and many tiles.
 RUNGS = {
@@ -165,9 +165,9 @@ def test_a_real_embedding_table_past_128_mib(baseline):
     assert_close(logits, np.arange(rows)[None] * width)
 
 
-@pytest.mark.parametrize("choice", range(len(ladder.GPU_TILES)))
+@pytest.mark.parametrize("choice", tiles.GPU.tiles, ids=str)
 def test_each_tile_that_a_real_gpu_gets(choice, rng):
-    check_product(rng, 133, 19, 260, kernel="pipelined", **ladder.GPU_TILES[choice])
+    check_product(rng, 133, 19, 260, kernel="pipelined", **choice.settings)
 
 
 @pytest.mark.parametrize(("ta", "tb", "batch"), [(False, False, ()), (True, True, (2,))])

@@ -81,6 +81,18 @@ def test_argmax_takes_the_first(axis, keepdims, place, rng):
     assert got.shape == np.shape(x.argmax(axis, keepdims=keepdims))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int32, np.uint32])
+@pytest.mark.parametrize(("shape", "axis"), [((3, 70001), 1), ((2, 4100, 3), 1)], ids=str)
+def test_argmax_of_lines_in_several_slices(shape, axis, dtype, rng):
+    x = rng.integers(-900 * (dtype != np.uint32), 900, shape).astype(dtype)  # With ties.
+    x[0] = 0 if dtype == np.uint32 else -abs(x[0]) - 1
+    np.testing.assert_array_equal(gl.argmax(gl.tensor(x), axis), x.argmax(axis))
+
+
+def test_argmax_lets_both_zeros_tie(place):
+    assert gl.tensor([[-1, -0.0, 0], [-1, 0, -0.0]], device=place).argmax(1).tolist() == [1, 1]
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("name", ["sum", "max", "min"])
 def test_integers_stay_exact(name, axis, place, rng):

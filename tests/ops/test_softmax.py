@@ -48,6 +48,17 @@ def test_masks_large_values_and_nan(place):
     assert_close(x.grad[0], [0.25, 0, -0.25])
 
 
+@pytest.mark.parametrize("width", [67, 400])
+def test_a_running_peak_along_long_rows(width, rng):
+    x = rng.standard_normal((5, width)).astype(np.float32)
+    x[0] += np.arange(width) * 3
+    x[1, :-2] = x[2] = -np.inf
+    x[3, 1] = np.nan
+    x[4] -= 1e30
+    with np.errstate(invalid="ignore"):
+        assert_close(gl.softmax(gl.tensor(x), workgroup_size=3), softmax(x.astype(float)))
+
+
 def test_float16(place, rng, halves):
     x = rng.standard_normal((3, 4099)).astype(np.float16)
     got = gl.softmax(gl.tensor(x, device=place))

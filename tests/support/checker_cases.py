@@ -5,6 +5,7 @@ from unittest import mock
 import numpy as np
 
 import gpulab as gl
+from gpulab.ops import winograd
 from gpulab.paths import SHADERS
 
 FAMILIES = [
@@ -46,6 +47,16 @@ def with_limit(name, value, case):
 
     def run():
         with mock.patch.dict(gl.device().limits, {name: value}):
+            return case()
+
+    return run
+
+
+def by_winograd(case):
+    """`case`, with a method that only large convolutions would get."""
+
+    def run():
+        with mock.patch.multiple(winograd, _FEWEST_CHANNELS=1, _FEWEST_PRODUCTS=1):
             return case()
 
     return run
@@ -128,6 +139,7 @@ CASES = {
     "max of columns": with_gradients(gl.max, (2, 71, 5), axis=1),
     "sum of columns, wide": forward(gl.sum, (37, 12), axis=0),
     "argmax": forward(gl.argmax, (7, 33), axis=1),
+    "argmax, in slices": forward(lambda x: (x > 0).argmax(0), (131, 3)),
     "softmax": with_gradients(gl.softmax, (5, 67)),
     "log_softmax, wide": with_gradients(gl.log_softmax, (3, 1100)),
     "softmax, long rows": with_gradients(gl.softmax, (2, 67), workgroup_size=6),
@@ -166,6 +178,14 @@ CASES = {
         with_gradients(lambda x: x[gl.tensor([99, 0, 40])], (100, 7)),
     ),
     "gather, sorted in two passes": with_gradients(lambda x: x[np.arange(37) * 5 % 9 - 4], (5, 2)),
+    "gather, of one row": with_gradients(lambda x: x[np.full(64, 4)], (5, 2)),
+    "conv2d, tiled": with_gradients(gl.conv2d, (2, 3, 5, 3), (5, 3, 3, 2), (5,), padding=(0, 1)),
+    "conv2d, folded": with_gradients(gl.conv2d, (1, 2, 5, 5), (5, 2, 3, 3), stride=2),
+    "conv2d, 1×1": forward(gl.conv2d, (3, 5, 2, 2), (6, 5, 1, 1)),
+    "conv2d, depthwise": with_gradients(
+        gl.conv2d, (1, 2, 15, 3), (2, 1, 3, 3), padding=1, groups=2
+    ),
+    "conv2d, by Winograd": by_winograd(with_gradients(gl.conv2d, (2, 2, 5, 7), (4, 2, 3, 3))),
     "transpose, on a folded grid": with_limit(
         "max-compute-workgroups-per-dimension", 4, forward(lambda x: x.T, (33, 140))
     ),
