@@ -10,7 +10,17 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from gpulab.benchmarks import cases, checker, decoding, host, kernels, peers, ports, transformer
+from gpulab.benchmarks import (
+    cases,
+    checker,
+    decoding,
+    host,
+    kernels,
+    models,
+    peers,
+    ports,
+    transformer,
+)
 from gpulab.benchmarks.chart import draw
 from gpulab.display.style import png
 from gpulab.display.units import format_rate, format_time
@@ -22,7 +32,7 @@ from gpulab.runtime.device import device
 FORMAT_VERSION = 1
 
 _BESIDE_PEERS = {"host": host.run, "transformer": transformer.run, "gpt2": decoding.run}
-WITH_OWN_TABLE = {"checker": checker.run, "ports": ports.run}
+WITH_OWN_TABLE = {"models": models.run, "checker": checker.run, "ports": ports.run}
 USUAL = [*cases.GROUPS, *_BESIDE_PEERS]
 
 

@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
+
 import gpulab as gl
+from gpulab.benchmarks import kernels, layers, models
 from gpulab.cli import main
 from gpulab.lessons.record import SWEEPS
 
@@ -13,6 +16,22 @@ def test_every_benchmark_agrees_with_pytorch(tmp_path, capsys):
     assert "could not run" not in capsys.readouterr().err
     compared = [row for row in json.loads(path.read_text())["rows"] if "PyTorch" in row["peers"]]
     assert len(compared) >= 25
+
+
+def test_every_third_layer_of_the_models_agrees_with_pytorch(tmp_path, capsys, monkeypatch):
+    measure, path = models.measure, tmp_path / "models.json"
+    monkeypatch.setattr(models, "measure", lambda chosen: measure(chosen[::3]))
+    assert main(["bench", "models", "--quick", "--json", str(path)]) == 0
+    rows = json.loads(path.read_text())["models"]
+    assert len(rows) > 30 and f"Geometric mean of {len(rows)} cases" in capsys.readouterr().out
+
+
+def test_a_layer_with_a_wrong_gradient_is_never_timed():
+    layer = layers.Layer("square", [(3, 5)], lambda x: x * x.detach(), lambda _, x: x * x)
+    rows = models.measure([layer])
+    assert next(rows)["name"] == "square"
+    with pytest.raises(kernels.WrongResultError, match="with backward"):
+        next(rows)
 
 
 def test_the_checker_benchmark(capsys):
