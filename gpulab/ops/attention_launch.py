@@ -11,6 +11,7 @@ from gpulab.wgsl.scalars import FLOAT32, WGSL_NAMES
 
 WIDEST = 128
 _FEW_QUERIES = 4  # Up to this many, each reads the keys for itself.
+_FEW_ROWS = 8192  # In blocks of 64, they would leave some of a large GPU's cores idle.
 _BUSY_WORKGROUPS = 1024
 _SHORT_CACHE = 1024  # Slicing so few keys would save less than the launch that merges them costs.
 _SHORTEST_SLICE, _MOST_SLICES = 256, 64
@@ -44,8 +45,10 @@ class Tiles(NamedTuple):
         return ceil_div(width, 4 * self.columns // self.thread_columns)
 
 
-def tiles_for(device: Device, width: int, tokens: int) -> Tiles:
-    """The fastest on an H100 of those that fit. `tokens` is the longer side's.
+def tiles_for(device: Device, width: int, tokens: int, rows: int) -> Tiles:
+    """The fastest on an H100 of those that fit.
+
+    `tokens` is the longer side's length, and `rows` is how many all the workgroups own together.
 
     Unlike in matmul, a thread's block is only 4 × 4. It also keeps sums, and with more registers
     too few workgroups run at once to cover each other's barriers.
@@ -55,11 +58,13 @@ def tiles_for(device: Device, width: int, tokens: int) -> Tiles:
         return Tiles(16, 16, 4, 4, 8, 4)
     if device.is_software or memory < 32 << 10 or tokens <= 32:
         return Tiles(32, 32, 4, 4, 8, 8)  # Within WebGPU's base limits at every width.
-    if width <= 32:
+    if width <= 32 or 64 < width <= 96:  # Eight threads to a row leave less of it as padding.
         return Tiles(64, 32, 4, 4, 16, 16)
     if memory < 48 << 10:
         return Tiles(32, 64, 4, 4, 16, 16)
-    return Tiles(64, 64, 4, 4, 32, 32 if width <= 64 else 16)
+    if width <= 64:
+        return Tiles(64, 64, 4, 4, 32, 32)
+    return Tiles(32 if rows <= _FEW_ROWS else 64, 64, 4, 4, 32, 16)
 
 
 def forward(
@@ -126,7 +131,8 @@ class _Launcher:
 
     def tiled(self, shader: str, arrays: dict[str, Array], heads: int, tokens: int) -> None:
         """A workgroup for each block of each head's tokens."""
-        tiles = tiles_for(self.k.gpu, self.widest, max(self.problem.queries, self.problem.keys))
+        longer = max(self.problem.queries, self.problem.keys)
+        tiles = tiles_for(self.k.gpu, self.widest, longer, self.problem.batch * heads * tokens)
         sizes = {"width": self.k.shape[-1], "sum_quads": tiles.sum_quads(self.widest)}
         self(shader, arrays, heads * ceil_div(tokens, tiles.rows), **tiles._asdict(), **sizes)
 

@@ -77,11 +77,12 @@ def test_the_widest_head_within_the_base_limits(rng, baseline):
 
 def real_tiles(kib, width):
     limits = {"max-compute-workgroup-storage-size": kib << 10}
-    return attention_launch.tiles_for(SimpleNamespace(is_software=False, limits=limits), width, 999)
+    device = SimpleNamespace(is_software=False, limits=limits)
+    return attention_launch.tiles_for(device, width, tokens=4096, rows=1 << 16)
 
 
 @pytest.mark.parametrize("kib", [16, 32, 48])
-@pytest.mark.parametrize("width", [32, 64, 128])
+@pytest.mark.parametrize("width", [64, 96, 128])
 def test_a_real_gpus_tiles_fit_it(kib, width):
     """Forward needs the most memory. This reads only its source, so any adapter will do."""
     tiles = real_tiles(kib, width)
