@@ -43,9 +43,10 @@ def run(quick: bool, peers: Sequence[str]) -> Iterator[dict[str, Any]]:
     name, others, logits = f"GPT-2, {sizes.layers} layers of {sizes.width}, a token", {}, plain()
     require_close(name, [replayed()], [logits])
     if "torch" in peers and find_spec("transformers"):
-        theirs, wait = _transformers(sizes, weights, count)
-        require_close(f"{name}, beside transformers,", [logits], [theirs()])
-        others["transformers"] = seconds_per_call(theirs, wait) / count
+        loop, generate, wait = _transformers(sizes, weights, count)
+        for peer, theirs in [("transformers' generate", generate), ("its bare loop", loop)]:
+            require_close(f"{name}, beside {peer},", [logits], [theirs()])
+            others[peer] = seconds_per_call(theirs, wait) / count
     for suffix, write in [("", replayed), (", not captured", plain)]:
         seconds = seconds_per_call(write, sync) / count
         yield {"name": name + suffix, "seconds": seconds, "peers": others}
@@ -124,26 +125,31 @@ class Model:
         return self._linear(bent, f"{name}.c_proj")
 
 
-def _transformers(
-    sizes: Sizes, weights: dict[str, np.ndarray], count: int
-) -> tuple[Callable[[], np.ndarray], Callable[[], Any]]:
-    """A bare loop over the model with its cache, which has less Python in it than `generate`."""
+def _transformers(sizes: Sizes, weights: dict[str, np.ndarray], count: int) -> list[Callable]:
+    """A loop over the model with its cache, `generate`, and the way to wait for either."""
     from transformers import GPT2Config, GPT2LMHeadModel
 
     torch, place, wait = torch_setup()
     names = "n_layer", "n_head", "n_embd", "n_positions", "vocab_size"
     settings: dict[str, Any] = dict(zip(names, sizes, strict=True))
-    config = GPT2Config(**settings, bos_token_id=0, eos_token_id=0)
+    config = GPT2Config(**settings, bos_token_id=None, eos_token_id=None)
     with torch.device(place):
-        model = GPT2LMHeadModel(config).eval()
+        model: Any = GPT2LMHeadModel(config).eval()
     model.transformer.load_state_dict({name: torch.from_numpy(x) for name, x in weights.items()})
 
     @torch.inference_mode()
-    def write() -> np.ndarray:
+    def loop() -> np.ndarray:
         out = model(torch.tensor([_PROMPT], device=place), use_cache=True)
         for _ in range(count - 1):
             token = torch.tensor([[out.logits[0, -1].argmax().item()]], device=place)
             out = model(token, past_key_values=out.past_key_values, use_cache=True)
         return out.logits[0, -1].cpu().numpy()
 
-    return write, wait
+    @torch.inference_mode()
+    def generate() -> np.ndarray:
+        options: dict[str, Any] = {"output_logits": True, "return_dict_in_generate": True}
+        prompt = torch.tensor([_PROMPT], device=place)
+        out = model.generate(prompt, max_new_tokens=count, do_sample=False, **options)
+        return out.logits[-1][0].cpu().numpy()
+
+    return [loop, generate, wait]
