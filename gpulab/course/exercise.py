@@ -1,5 +1,9 @@
 """`Exercise`: a task, and the judge of answers to it."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
 from gpulab.course import display
 from gpulab.course.judging.answer import Answer, is_untouched
 from gpulab.course.judging.judge import examine
@@ -58,6 +62,10 @@ class Exercise(Problem):
     points
         What a pass is worth in `gpulab grade`.
     """
+
+    @wraps(Problem.__init__)  # type: ignore[misc]
+    def __init__(self, *arguments: Any, validate: Callable | None = None, **fields: Any) -> None:
+        super().__init__(*arguments, **{"validator": validate, **fields})
 
     @property
     def cell(self) -> str:

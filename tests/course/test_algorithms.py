@@ -1,5 +1,6 @@
 """Exercises with several launches, scratch buffers, many right results, and data-driven budgets."""
 
+import dataclasses
 import runpy
 from pathlib import Path
 
@@ -164,3 +165,11 @@ def test_a_validate_that_trips_over_a_result_fails_the_answer():
 def test_a_faulty_definition_is_refused(change, message):
     with pytest.raises(gl.Error, match=message):
         keep_odd(**change).validate()
+
+
+def test_an_instructor_varies_an_exercise_with_replace():
+    original = gl.course.find("row_max")
+    refusing = dataclasses.replace(original, name="never", validator=lambda: False)
+    smaller = dataclasses.replace(refusing, sizes=original.sizes[:1], more_sizes=(), budget={})
+    assert original.judge(original.solution).passed
+    assert not smaller.judge(original.solution).passed

@@ -140,13 +140,13 @@ class Answer(Kernel):
             )
         return grid
 
-    def launches(self, numbers: Mapping[str, Any]) -> Iterator["Launch"]:
+    def launches(self, numbers: Mapping[str, Any]) -> Iterator["Turn"]:
         """What one call launches, given its sizes and single numbers."""
         problem = self._problem
         for count in range(problem.round_count(numbers)):
             counter = {} if problem.rounds is None else {ROUND: count}
             for stage in self._stages():
-                yield Launch(stage, stage.grid({**numbers, **counter}), counter)
+                yield Turn(stage, stage.grid({**numbers, **counter}), counter)
 
     def __call__(
         self, /, *tensors: Any, threads: Any = None, workgroups: Any = None, **named: Any
@@ -227,7 +227,7 @@ class Answer(Kernel):
         return bound | made
 
 
-class Launch(NamedTuple):
+class Turn(NamedTuple):
     """One entry point on its grid. `counter` fills the uniform field `round`, if there is one."""
 
     kernel: Answer

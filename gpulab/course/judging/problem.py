@@ -4,10 +4,9 @@ import keyword
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -30,40 +29,34 @@ MAX_LAUNCHES = 1000
 ROUND = "round"
 
 
+@dataclass(eq=False, repr=False)
 class Problem:
-    """The definition of an exercise. `Exercise` explains each argument."""
+    """The definition of an exercise. `Exercise` explains each field."""
 
-    def __init__(
-        self,
-        name: str,
-        shader: str | Path,
-        *,
-        inputs: Mapping[str, str | Callable[..., Any]],
-        reference: Callable[..., Any],
-        sizes: Sequence[Sizes],
-        threads: GridFormula = None,
-        workgroups: GridFormula = None,
-        budget: Mapping[str, str | float | Callable[..., float]] = MappingProxyType({}),
-        rtol: float = TOLERANCE,
-        atol: float = TOLERANCE,
-        repair: bool = False,
-        lesson: str | None = None,
-        points: float = 1,
-        more_sizes: Sequence[Sizes] = (),
-        scratch: Mapping[str, str] | None = None,
-        rounds: str | int | None = None,
-        validate: Callable[..., Any] | None = None,
-    ) -> None:
-        self.name, self.shader, self.lesson = name, shader, lesson
-        self.repair, self.points = repair, points
-        self.inputs, self.scratch = inputs, scratch or {}
-        self.sizes, self.more_sizes = sizes, more_sizes
-        self.threads, self.workgroups, self.rounds = threads, workgroups, rounds
-        self.reference, self.validator, self.rtol, self.atol = reference, validate, rtol, atol
-        self.budget = dict(budget)
+    name: str
+    shader: str | Path
+    _: KW_ONLY
+    inputs: Mapping[str, str | Callable[..., Any]]
+    reference: Callable[..., Any]
+    sizes: Sequence[Sizes]
+    threads: GridFormula = None
+    workgroups: GridFormula = None
+    budget: Mapping[str, str | float | Callable[..., float]] = field(default_factory=dict)
+    rtol: float = TOLERANCE
+    atol: float = TOLERANCE
+    repair: bool = False
+    lesson: str | None = None
+    points: float = 1
+    more_sizes: Sequence[Sizes] = ()
+    scratch: Mapping[str, str] = field(default_factory=dict)
+    rounds: str | int | None = None
+    validator: Callable[..., Any] | None = None  # Given as validate=, which also names a method.
+
+    def __post_init__(self) -> None:
         self._check_arguments()
-        parts = markup.split(read_text(shader) if isinstance(shader, Path) else shader)
-        self.title = parts.title or name
+        text = read_text(self.shader) if isinstance(self.shader, Path) else self.shader
+        parts = markup.split(text)
+        self.title = parts.title or self.name
         self.task, self.hints = parts.task, parts.hints
         self.starter, self.solution = parts.starter, parts.solution
         # Students' notebooks may still hold the starters of earlier releases.
