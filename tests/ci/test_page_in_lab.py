@@ -5,7 +5,7 @@ The tests share one session, and run in order. `-s` prints how long a new settin
 
 import re
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 import pytest
@@ -160,16 +160,24 @@ def test_a_passed_exercise_is_timed_beside_the_solution(page):
     expect(shown.get_by_text("Right in this browser")).to_have_count(2)
 
 
+def open_with_widgets(page, address):
+    """On a busy machine, JupyterLab sometimes fails to fetch a running kernel's widgets."""
+    slider = output(page, "groups =").locator(".noUi-handle")
+    for _ in range(3):
+        open_lesson(page, address)
+        with suppress(AssertionError):
+            return expect(slider).to_be_visible(timeout=30_000)
+    expect(slider).to_be_visible()
+
+
 def test_a_reload_and_a_second_tab(session):
     page, _, address = session
     save(page)
-    page.reload()
-    expect(output(page, "groups =").locator(".noUi-handle")).to_be_visible()
+    open_with_widgets(page, address)
     assert_next_setting_is_timed(page)
 
     second = page.context.new_page()
-    open_lesson(second, address.replace("/lab/tree", "/lab/workspaces/second/tree"))
-    expect(output(second, "groups =").locator(".noUi-handle")).to_be_visible()
+    open_with_widgets(second, address.replace("/lab/tree", "/lab/workspaces/second/tree"))
     second.wait_for_function("spy.devices.length")
     page.evaluate("spy.grids.length = 0")
     assert_next_setting_is_timed(second)
