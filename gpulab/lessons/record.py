@@ -23,6 +23,7 @@ _SWEEPS_BY_LESSON = {
     "attention": ["attention"],
     "transformer": ["feed_forward"],
     "ports": ["dialects", "tensor_cores"],
+    "in_triton": ["triton"],
 }
 SWEEPS: dict[str, Callable[[bool], Sweep]] = {
     name: pkgutil.resolve_name(f"gpulab.lessons.{lesson}:{name}")

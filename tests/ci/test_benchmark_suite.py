@@ -42,7 +42,7 @@ def test_the_checker_benchmark(capsys):
 def test_the_recordings_can_be_made_again_with_the_same_parameters(tmp_path):
     assert main(["bench", "--quick", "--record", str(tmp_path)]) == 0
     made = {path.stem: gl.load_sweep(path) for path in tmp_path.iterdir()}
-    assert len(made) >= len(SWEEPS) - 2  # The CUDA ones need an NVIDIA GPU.
+    assert len(made) >= len(SWEEPS) - 3  # The CUDA ones need an NVIDIA GPU.
     assert [
         name
         for name, sweep in made.items()
