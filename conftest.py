@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from gpulab.paths import cache_dir
 def pytest_configure(config):
     if hasattr(config, "workerinput"):  # An xdist worker inherits the environment.
         return
+    # A background job ignores Ctrl-C, and so would the processes that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     list_adapters()  # Any download goes to the real cache, once.
     scratch = Path(tempfile.mkdtemp(prefix="gpulab-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))

@@ -13,6 +13,7 @@ from gpulab.core.creation import tensor
 from gpulab.errors import MissingExtraError
 from gpulab.lessons.ports import framed, matrices, timed_row
 from gpulab.paths import SHADERS
+from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.sweep import Sweep
 from gpulab.ports.backend import Backend
 from gpulab.ports.cuda import open_cuda
@@ -33,7 +34,7 @@ def show_triton(name: str) -> HTML:
 
 def triton(quick: bool) -> Sweep:
     """Each op in gpulab's WGSL, in the lesson's Triton and in PyTorch, checked against NumPy."""
-    cuda, side = open_cuda(), 256 if quick else 4096
+    side, cuda = benchmark_size(quick, 256, 4096, h100_seconds=0.0033, power=3), open_cuda()
     try:
         import torch
 

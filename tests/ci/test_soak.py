@@ -51,8 +51,9 @@ def test_100_000_launches():
     assert x.tolist() == [49_999] * 64
 
 
-def test_2_000_edits_of_one_cell():
+def test_2_000_edits_of_one_cell(request):
     shell, out = InteractiveShell.instance(), gl.zeros(1)
+    request.addfinalizer(InteractiveShell.clear_instance)
     shell.run_line_magic("load_ext", "gpulab")
 
     def step(i):

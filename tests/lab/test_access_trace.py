@@ -130,8 +130,9 @@ def test_a_long_trace_is_cut_but_keeps_its_race(monkeypatch, limit, value):
     assert len({cell_of(sent, party) for party in sent["findings"][0]["parties"]}) == 1
 
 
-def test_a_shell_adds_a_viewer_only_to_a_report_with_findings():
+def test_a_shell_adds_a_viewer_only_to_a_report_with_findings(request):
     shell = InteractiveShell.instance()
+    request.addfinalizer(InteractiveShell.clear_instance)
     buttons.register(shell)
     with capture_output() as captured:
         assert "text/html" in shell.display_formatter.format(check("y[i] = 1;"))[0]

@@ -238,7 +238,7 @@ def test_the_library_shaders():
 
 def test_the_solutions_and_the_lesson_shaders():
     texts = []
-    for path in SHADERS.parent.rglob("*.wgsl"):
+    for path in SHADERS.rglob("*.wgsl"):
         text = path.read_text(encoding="utf-8")
         if "#if solution" in text:
             texts.append(markup.split(text).solution)

@@ -128,6 +128,7 @@ class Explorer(Still, ipywidgets.VBox):
     """
 
     shown: Any = traitlets.Any()
+    _shell: Any = None
 
     def __init__(
         self,
@@ -154,8 +155,9 @@ class Explorer(Still, ipywidgets.VBox):
         if (recording := find_recording(recorded)) is not None:
             self._plots["recorded"] = TimingPlot(recording, sweep, chart, self._plain(self._key))
         self._update()
-        if shell := get_ipython():
-            shell.events.register("post_run_cell", self._after_cell)
+        self._shell = get_ipython()
+        if self._shell:
+            self._shell.events.register("post_run_cell", self._after_cell)
 
     def set(self, /, **config: Any) -> View:
         """Move some of the controls, as a user would, and return what is then shown."""
@@ -207,8 +209,9 @@ class Explorer(Still, ipywidgets.VBox):
         return HTML(str(tag("div", bold(settings), rows)))
 
     def close(self) -> None:
-        if (shell := get_ipython()) and self._after_cell in shell.events.callbacks["post_run_cell"]:
-            shell.events.unregister("post_run_cell", self._after_cell)
+        # This also runs as Python exits, when get_ipython() could import nothing.
+        if self._shell and self._after_cell in self._shell.events.callbacks["post_run_cell"]:
+            self._shell.events.unregister("post_run_cell", self._after_cell)
         if self.in_page:
             self.in_page.link.close()
         super().close()
