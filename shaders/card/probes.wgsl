@@ -18,7 +18,7 @@ fn keep(value: u32) {
 
 fn scramble(i: u32) -> u32 {
     let mixed = (i ^ (i >> 15u)) * 2654435761u;
-    return (mixed ^ (mixed >> 13u)) * 2246822519u >> 4u;
+    return ((mixed ^ (mixed >> 13u)) * 2246822519u) >> 4u;
 }
 
 // Each thread runs `step` on a value of its own, and each step needs the result of the last.

@@ -9,6 +9,9 @@ import pytest
 from dawn import dawn_errors
 from lesson_kit import standalone_kernels
 
+from gpulab.benchmarks.card import measure_card
+from gpulab.runtime.commands import Dispatch
+from gpulab.runtime.stream import intercept, issue
 from gpulab.wgsl.portability import portability_warnings
 from gpulab.wgsl.template import render
 
@@ -57,5 +60,17 @@ def test_every_variant_that_the_op_tests_launch(launched):
 
 def test_the_shaders_of_the_lessons_and_the_measurements():
     sources = {name: kernel.source for name, kernel in standalone_kernels().items()}
+    assert len(sources) > 10
+    assert refused(sources) == warned(sources) == {}
+
+
+def test_the_microbenchmarks_of_a_card():
+    sources = {}
+
+    def note(launch):
+        sources[hash(launch.source.text)] = launch.source.text
+        issue(launch)
+
+    intercept(lambda: measure_card(quick=True), note, Dispatch)
     assert len(sources) > 10
     assert refused(sources) == warned(sources) == {}
