@@ -64,7 +64,7 @@ def main(count):
     sys.unraisablehook = lambda _: armed.put(True)
     sys.setswitchinterval(1e-4)  # Or the signal would be sent only while this thread waits.
     threading.Thread(target=interrupt, daemon=True).start()
-    for _ in range(count):
+    while sum(stopped.values()) < count or not all(stopped.values()):  # Quick steps are seldom hit.
         done = []
         try:
             armed.put(True)
@@ -77,7 +77,6 @@ def main(count):
             np.testing.assert_array_equal(got, want)
     done = got = None
     assert gl.memory_info().allocated == before
-    assert all(stopped.values()), stopped
     print("survived")
 
 
