@@ -63,9 +63,9 @@ def test_a_class_of_a_hundred(tmp_path):
 def test_oversized_work_gets_its_own_row(tmp_path):
     right = notebook(answer("to_celsius"))
     padded = right + b" " * MAX_FILE_BYTES
-    slow = edited(
-        "to_celsius", ("y[i] =", "for (var k = 0u; k < 19000u; k++) { y[i] = 0.0; } y[i] =")
-    )
+    # Each loop is too short to pass for an endless one, and together they take many seconds.
+    loops = "for (var k = 0u; k < 5000u; k++) { y[i] = 0.0; } " * 8
+    slow = edited("to_celsius", ("y[i] =", loops + "y[i] ="))
     files = {
         "right.ipynb": right,
         "huge.ipynb": padded,

@@ -10,6 +10,8 @@ import nbformat
 import pytest
 from installs import ROOT, UV, bare_shell, errors_in, executed, solved_lesson
 
+from gpulab import course
+
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PYTHONS = [line.split()[-1] for line in PROJECT["classifiers"] if "Python :: 3." in line]
 DATA = f"gpulab-{PROJECT['version']}.data/data"
@@ -146,6 +148,9 @@ def test_colabs_packages_serve_as_they_are(shell, checkout, prefix, tmp_path):
     for name in ("00_welcome", "05_workgroup_memory", "15_ports"):
         notebook = solved_lesson(name)
         script = (ROOT / "tests" / "ci" / "widgets" / f"{name}.py").read_text("utf-8")
+        if name == "15_ports":  # It takes an answer from lesson 11, which is not at hand here.
+            answer = f"%%exercise softmax_rows\n{course.find('softmax_rows').solution}"
+            notebook.cells.append(nbformat.v4.new_code_cell(answer))
         notebook.cells.append(nbformat.v4.new_code_cell(script))
         notebook = executed(shell, prefix, notebook, tmp_path / name)
         assert errors_in(notebook) == []

@@ -51,6 +51,13 @@ def test_a_translation_compiles_and_agrees(name):
         assert_agree(run_on("opencl", dispatch), want)
 
 
+def test_work_groups_that_run_at_once_keep_their_local_memory_apart():
+    x, weight = gl.randn((8000, 268), seed=0), gl.randn(268, seed=1)
+    ((dispatch, want),) = launches(lambda: gl.layer_norm(x, weight, weight))
+    for _ in range(5):
+        assert_agree(run_on("opencl", dispatch), want)
+
+
 @pytest.mark.parametrize("name", ports.kernels())
 def test_the_named_kernels_in_metal(name):
     assert not metal_errors(ports.source(name, "metal"))

@@ -2,10 +2,12 @@
 
 import re
 from contextlib import contextmanager
+from copy import deepcopy
 
 import nbformat
 from jupyter_lab import browsing, open_lesson, serving, write_lesson
 from nbformat.sign import NotebookNotary
+from playwright.sync_api import expect
 
 VIEW = "application/vnd.jupyter.widget-view+json"
 STATE = "application/vnd.jupyter.widget-state+json"
@@ -24,7 +26,7 @@ def pictured(notebook):
 
 def _needed(state, model):
     """The state of a model, and of all that it holds."""
-    needed = {model: state[model]}
+    needed = {model: deepcopy(state[model])}
     for held in re.findall(r"IPY_MODEL_(\w+)", str(state[model])):
         needed |= _needed(state, held)
     return needed
@@ -38,6 +40,8 @@ def gallery(home, notebooks):
         for at, data in pictured(notebook).items():
             outputs[f"{name} cell {at}"] = data[VIEW]
             state |= _needed(notebook.metadata.widgets[STATE]["state"], data[VIEW]["model_id"])
+    for model in state.values():
+        model["state"].pop("still", None)  # Or it would turn into its picture once a kernel starts.
     write_lesson(home, "gallery", [f"# {name}" for name in outputs])
     whole = nbformat.read(path := home / "lessons/gallery.ipynb", 4)
     for cell, view in zip(whole.cells, outputs.values(), strict=True):
@@ -47,10 +51,16 @@ def gallery(home, notebooks):
     (home / "data").mkdir(exist_ok=True)
     NotebookNotary(data_dir=str(home / "data")).sign(nbformat.read(path, 4))
     with serving(home, "gallery") as address, browsing() as page:
-        open_lesson(page, address)
+        shown = page.locator(".jp-OutputArea-output")
+        built = shown.filter(has=page.locator(".widget-vbox, .gpulab-access"))
+        for tries_left in (2, 1, 0):  # On a busy machine, ipywidgets may give up on a model.
+            open_lesson(page, address)
+            try:
+                expect(built).to_have_count(len(outputs), timeout=40_000)
+                break
+            except AssertionError:
+                if not tries_left:
+                    raise
         # ipywidgets marks each widget that has no kernel with an icon, which takes room.
         page.add_style_tag(content=".jupyter-widgets-disconnected::before { display: none }")
-        shown = page.locator(".jp-OutputArea-output")
-        for at in range(len(outputs)):
-            shown.nth(at).locator(".widget-vbox, .gpulab-access").first.wait_for()
         yield page, {name: shown.nth(at) for at, name in enumerate(outputs)}

@@ -18,7 +18,7 @@ def compile_cuda(text, architecture="sm_90"):
     options = [*include_options(), f"-I{RUNTIME_HEADERS}", f"-arch={architecture}", "-Xptxas=-v"]
     _, program = nvrtc.nvrtcCreateProgram(text.encode(), b"kernel.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     nvrtc.nvrtcDestroyProgram(program)
-    return status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
+    return status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.rstrip(b"\0").decode()

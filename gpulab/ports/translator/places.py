@@ -133,7 +133,7 @@ def _storer(unit: Unit, type: Any) -> str:
         parameters = f"{unit.types.declare(pointer.type, pointer.text)}, {name} {value}"
         return [
             Line("// Stores part by part, since WGSL never writes to padding."),
-            Line(f"{unit.dialect.function} void {storer}({parameters}) {{"),
+            Line(f"{unit.dialect.function}void {storer}({parameters}) {{"),
             *indented(map(Line, body)),
             Line("}"),
         ]

@@ -43,7 +43,7 @@ class Writer(ExpressionWriter):
             parameters.append(f"{types.qualifier('workgroup')}{unsigned}* {self.scratch}")
         returned = (n.value for n in s.walk(node) if isinstance(n, s.Jump) and n.value)
         result = next((types.name(self.tree.used_as[value]) for value in returned), "void")
-        heading = f"{self.unit.dialect.function} {result} {name}({', '.join(parameters)})"
+        heading = f"{self.unit.dialect.function}{result} {name}({', '.join(parameters)})"
         return [*above, *self._braced(heading, node.line, node.body)]
 
     def parameter_for(self, variable: s.Declaration) -> str:

@@ -191,7 +191,7 @@ def _maker(unit: Unit, type: StructType) -> str:
             given = Code(unit.naming.member(member), member_type)
             parameters.append(unit.types.declare(member_type, given.text))
             body.append(f"{places.store(unit, places.member(unit, result, member), given)};")
-        heading = f"{unit.dialect.function} {name} {maker}({', '.join(parameters)}) {{"
+        heading = f"{unit.dialect.function}{name} {maker}({', '.join(parameters)}) {{"
         return [Line(heading), *indented(map(Line, [*body, f"return {result};"])), Line("}")]
 
     return unit.type_helper(f"make_{name}", write)
