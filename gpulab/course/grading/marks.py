@@ -37,7 +37,7 @@ class Mark:
         if verdict.outcome == "cannot judge here":
             alert = f"Cannot judge here, so grade it again on another adapter. {verdict.error}"
         elif any(finding.kind == "runaway-loop" for finding in verdict.findings):
-            alert = "It has a loop that is endless, or far too long."
+            alert = "It has an endless loop, or one far too long."
         checks = verdict.values, verdict.safety, verdict.budget
         reason = " ".join(verdict.reasons[:3])
         return cls(verdict.outcome, *checks, reason, verdict_html(verdict), alert)
