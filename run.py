@@ -27,7 +27,8 @@ OLDEST_PYTHON = (3, 11)
 PYTEST = [
     *("-m", "pytest", "--nbval-lax", "--nbval-current-env"),
     *("-n", "2", "--dist", "loadscope"),  # loadscope keeps a notebook's cells on one worker.
-    "--ignore=notebooks/14_gpt2.ipynb",  # It downloads a model.
+    "--ignore=notebooks/14_gpt2.ipynb",  # These two download a model.
+    "--ignore=notebooks/21_chat_model.ipynb",
 ]
 
 

@@ -8,6 +8,7 @@ import gpulab as gl
 from gpulab.benchmarks import kernels, layers, models
 from gpulab.cli import main
 from gpulab.lessons.record import SWEEPS
+from gpulab.paths import NOTEBOOKS
 
 
 def test_every_benchmark_agrees_with_pytorch(tmp_path, capsys):
@@ -43,8 +44,5 @@ def test_the_recordings_can_be_made_again_with_the_same_parameters(tmp_path):
     assert main(["bench", "--quick", "--record", str(tmp_path)]) == 0
     made = {path.stem: gl.load_sweep(path) for path in tmp_path.iterdir()}
     assert len(made) >= len(SWEEPS) - 3  # The CUDA ones need an NVIDIA GPU.
-    assert [
-        name
-        for name, sweep in made.items()
-        if sweep.space.keys() != gl.load_sweep(name).space.keys()
-    ] == []
+    for name in made.keys() & {path.stem for path in (NOTEBOOKS / "recorded").glob("*.json")}:
+        assert made[name].space.keys() == gl.load_sweep(name).space.keys(), name

@@ -8,6 +8,7 @@ import os
 import zlib
 from pathlib import Path
 
+import lesson_answers  # noqa: F401  (It fills the tables below.)
 import pytest
 from exercise_answers import FAIR, NAIVE, WRONG, edited
 from exercise_methods import WRITTEN_HONEST, honest, off_method, only_small, resized, serial

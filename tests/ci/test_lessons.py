@@ -1,6 +1,6 @@
 """Each lesson, run from a working copy by a student who has solved every exercise.
 
-The GPT-2 lesson, with its download and its size, has a test of its own.
+The two lessons that download a model have tests of their own.
 """
 
 import re
@@ -23,7 +23,7 @@ from gpulab import course
 from gpulab.course.grading.assignment import course_lessons
 from gpulab.course.workspace import Workspace
 
-LESSONS = [name for name in course_lessons() if name != "14_gpt2"]
+LESSONS = [name for name in course_lessons() if name not in ("14_gpt2", "21_chat_model")]
 MOST_BYTES = 1.5e9
 # getrusage would not do: its peak carries over from the process that started the kernel.
 PRINT_STATUS = "print(open('/proc/self/status').read())"

@@ -6,6 +6,7 @@ ci/test_exercises_thoroughly.py adds other methods, other seeds and the real ada
 import re
 from pathlib import Path
 
+import lesson_answers  # noqa: F401  (It fills the tables below.)
 import nbformat
 import numpy as np
 import pytest
@@ -28,8 +29,8 @@ each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exerci
 def test_the_catalog_is_whole():
     names = [exercise.name for exercise in EXERCISES]
     assert len(set(names)) == len(names) >= 40
-    assert sorted(names) == sorted(file.stem for file in SHADERS.glob("exercises/[01]*/*.wgsl"))
-    assert sorted({int(exercise.lesson[:2]) for exercise in EXERCISES}) == list(range(16))
+    assert sorted(names) == sorted(file.stem for file in SHADERS.glob("exercises/[012]*/*.wgsl"))
+    assert {int(exercise.lesson[:2]) for exercise in EXERCISES} >= set(range(16))
     assert sum(exercise.repair for exercise in EXERCISES) >= 6
     manual = (Path(__file__).parents[2] / "docs" / "exercises.md").read_text(encoding="utf-8")
     assert [name for name in names if name not in manual] == []

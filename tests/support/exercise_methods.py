@@ -50,6 +50,10 @@ ONE_RESULT = {
 # Of those, the ones whose lesson is not cooperation.
 INDEPENDENT = {"four_at_once", "along_the_rows", "bias_backward", "split_heads", "matmul_coalesced"}
 
+# By name and then by label, for an exercise whose solution has a form that the rules below miss.
+# These stand in for the generated answers: serial ones, ones that only work small, and honest ones.
+OWN_SERIAL, OWN_SMALL, OWN_HONEST = {}, {}, {}
+
 
 def with_main(name, main, top=""):
     """The solution's declarations, with another entry point and no grid line."""
@@ -89,6 +93,8 @@ def strided(name, grid, size):
 
 def serial(name):
     """Right, but with little or none of the work shared."""
+    if name in OWN_SERIAL:
+        return OWN_SERIAL[name]
     if is_by_row(name):
         return _serial_rows(name)
     by_first = (
@@ -143,6 +149,8 @@ SUBGROUP_MAX = SUBGROUP_TREE.format(op="max", Op="Max", combined="max(result, pa
 
 def honest(name):
     """Good answers that follow from the form of the solution. WRITTEN_HONEST has others."""
+    if name in OWN_HONEST:
+        return OWN_HONEST[name]
     source, answers = course.find(name).solution, {}
     if is_by_row(name):
         sizes = (16, 32, 256)
@@ -168,7 +176,7 @@ def resized(name):
     """The solution at other workgroup sizes, where nothing else has to change with the size."""
     exercise = course.find(name)
     source, old, sizes = exercise.solution, "", []
-    if "@workgroups" in source or is_by_row(name):
+    if "@workgroups" in source or is_by_row(name) or name in OWN_HONEST:
         return {}
     if "const WG" in source:
         old = re.search(r"WG = \d+u", source)[0]
@@ -183,6 +191,8 @@ def resized(name):
 
 def only_small(name):
     """Each workgroup first copies all of the largest input to its own memory."""
+    if name in OWN_SMALL:
+        return OWN_SMALL[name]
     exercise = course.find(name)
     inputs = exercise.cases()[-1].inputs
     readable = [buffer for buffer in inputs if buffer not in exercise.outputs]
