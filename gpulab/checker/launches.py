@@ -72,8 +72,9 @@ def _replay(
 
 
 def new_record(launch: Dispatch) -> LaunchRecord:
-    grid = Grid(launch.workgroups, launch.program.interface.workgroup_size)
-    return LaunchRecord(launch.name, launch.source, grid)
+    interface = launch.program.interface
+    grid = Grid(launch.workgroups, interface.workgroup_size)
+    return LaunchRecord(launch.name, launch.source, grid, workgroup_bytes=interface.workgroup_bytes)
 
 
 @contextlib.contextmanager

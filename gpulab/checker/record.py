@@ -86,6 +86,7 @@ class LaunchRecord:
     work_by_line: dict[Origin, LineWork] = field(default_factory=dict, repr=False)
     span: int = field(default=0, repr=False)
     local_bytes: int = field(default=0, repr=False)  # Of one thread's own arrays and structs.
+    workgroup_bytes: int = field(default=0, repr=False)
     balance: Balance = field(default_factory=Balance, repr=False)
     printed: list[Printed] = field(default_factory=list, repr=False)
     print_count: int = field(default=0, repr=False)

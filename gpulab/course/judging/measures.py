@@ -116,6 +116,11 @@ MEASURES = {
         needs_trace=True,
     ),
     "threads": Measure("threads", _most(lambda run: run.grid.groups * run.grid.group_size)),
+    "workgroup_bytes_per_thread": Measure(
+        "bytes of workgroup memory for each thread",
+        _most(lambda run: math.ceil(run.workgroup_bytes / run.grid.group_size)),
+        lambda _: "Workgroup memory is for what threads pass to each other. The rest can be local.",
+    ),
     "flops": Measure("flops", lambda report: report.work.flops, by_line="flops"),
     "repeats": Measure(
         "runs of one line by one thread", _most(_repeats), advice.long_path, is_general=True
