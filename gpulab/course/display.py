@@ -13,6 +13,8 @@ from gpulab.course.judging.verdict import Cost, Mismatch, Trial, Verdict, number
 from gpulab.display import html
 from gpulab.display.colours import Colour
 from gpulab.display.html import bold, fold, join, paragraph, preformatted, tag
+from gpulab.runtime.device import device
+from gpulab.runtime.features import spell_features
 
 _LOOKS = {  # For each outcome: its colour, its sign and its heading.
     "passed": (Colour.GREEN, "✓", "Passed"),
@@ -60,6 +62,12 @@ def starter_html(cell: str) -> Markup:
     return html.page(fold("Get the starter back", advice, text))
 
 
+def cannot_launch(problem: Problem) -> str:
+    """Why an answer cannot be launched on the current device, which lacks what it needs."""
+    lacking = spell_features(problem.missing_features)
+    return f"It cannot be launched here, because {device().name} has no {lacking}."
+
+
 def notice_html(text: str, colour: str = Colour.ORANGE) -> Markup:
     """A message in place of a verdict."""
     return html.page(html.notice(colour, html.prose(text)))
@@ -86,6 +94,8 @@ def _statement(problem: Problem) -> Markup:
         preformatted(block) if block.startswith("    ") else paragraph(block)
         for block in problem.task.split("\n\n")
     ]
+    if problem.needs:
+        parts.append(paragraph(problem.needs_note))
     return join(parts, _launches(problem), _budget(problem))
 
 

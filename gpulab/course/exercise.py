@@ -54,7 +54,10 @@ class Exercise(Problem):
         of the inputs. It holds at the largest of `sizes`, and at any of `more_sizes` beyond that.
     rtol, atol
         How far a float may be from the reference, as in `numpy.isclose`. The default `atol` is
-        multiplied by the typical size of the output.
+        multiplied by the typical size of the output. Both defaults are 20 times wider for float16.
+    needs
+        The optional features that an answer uses: "subgroup", "shader-f16" or both. The task says
+        so. On a device without them an answer gets the same verdict, but cannot be launched.
     repair
         Whether the starter is a broken or slow kernel, whose faults show from the first run.
     lesson
@@ -76,6 +79,8 @@ class Exercise(Problem):
     def task_cell(self) -> str:
         """The Markdown that goes above that cell, so that the task can be read before it is run."""
         lines = [f"**Exercise: {self.title}**", "", *self.task.split("\n")]
+        if self.needs:
+            lines += ["", f"*{self.needs_note}*"]
         return "\n".join(f"> {line}".rstrip() for line in lines)
 
     def judge(self, source: str, *, seed: int | str = 0) -> Verdict:

@@ -17,6 +17,7 @@ from gpulab.course.session import passed_here, tried_here
 from gpulab.course.work import checked_folder, judge_attempt
 from gpulab.display.colours import Colour
 from gpulab.errors import ArgumentError, Error
+from gpulab.runtime.features import lending
 
 
 def kernel(name: str, folder: str | Path = ".") -> Answer:
@@ -54,12 +55,14 @@ def attempt(name: str, folder: str | Path = ".") -> Answer | None:
     """
     exercise = find(name)
     source, verdict = _latest(exercise, _saved(exercise, folder))
-    if verdict and verdict.passed:
+    if verdict and verdict.passed and not exercise.missing_features:
         return _yours(exercise.kernel(source), "your latest")
     if not (verdict and verdict.trials):
         _say(Colour.ORANGE, f"`{exercise.name}`: nothing runs here, because {_why_not(verdict)}")
         return None
     where = "It does not pass yet, so it runs in the simulator."
+    if verdict.passed:
+        where = f"{display.cannot_launch(exercise)} So it runs in the simulator."
     _say(Colour.BLUE, f"`{exercise.name}`: your own latest answer runs here. {where}")
     return _Simulated(exercise, source)
 
@@ -68,7 +71,8 @@ class _Simulated(Answer):
     """An answer whose every launch goes to the checker, and shows the first thing that it finds."""
 
     def __call__(self, /, *tensors: Any, **named: Any) -> Any:
-        report = check(partial(super().__call__, *tensors, **named))
+        with lending(self._problem.missing_features):
+            report = check(partial(super().__call__, *tensors, **named))
         if report.findings:
             first = report.findings[0]
             _say(Colour.RED, f"{first.title}: {first.message}", is_news=True)

@@ -86,7 +86,8 @@ def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -
     else:
         display.show(text, page)
     # A software adapter's time would say little, but the page may have a GPU.
-    if answer and device().is_software and hasattr(get_ipython(), "kernel"):
+    can_launch = not exercise.missing_features
+    if answer and can_launch and device().is_software and hasattr(get_ipython(), "kernel"):
         show_widget(AnswerTimer(exercise, answer, with_solution=reveal))
 
 
@@ -94,6 +95,8 @@ def _try_on_device(exercise: Exercise, answer: Answer) -> str:
     """Run a passing answer for real, and say how that went."""
     count = len(exercise.sizes) + len(exercise.more_sizes)
     simulated = f"Right and safe at all {count} sizes in the simulator"
+    if exercise.missing_features:
+        return f"{simulated}, which is what counts. {display.cannot_launch(exercise)}"
     try:
         case = differs_on_device(exercise, answer)
     except Error as error:

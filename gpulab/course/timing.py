@@ -19,7 +19,7 @@ from gpulab.course.catalog.timed import timed_sizes
 from gpulab.course.exercise import Exercise
 from gpulab.course.judging.answer import Answer
 from gpulab.course.judging.arithmetic import spell
-from gpulab.course.judging.case import Case
+from gpulab.course.judging.case import Case, tolerance_for
 from gpulab.display import html
 from gpulab.display.still import Still
 from gpulab.display.units import three_digits
@@ -67,7 +67,7 @@ class AnswerTimer(Still, ipywidgets.VBox):
         try:
             case = timed_case(self._exercise, speed)
             self._sizes = spell(case.sizes)
-            tolerance = Tolerance(max(self._exercise.rtol, _RTOL))
+            tolerance = Tolerance(timed_rtol(self._exercise))
             reference = (
                 Reference(tuple(case.expected.values()), tolerance) if self._is_checked else None
             )
@@ -117,6 +117,12 @@ def timed_case(exercise: Exercise, speed: float) -> Case:
         return case  # Its inputs may obey rules that repeating would break.
     case = replace(case, inputs={name: _repeating(x) for name, x in case.inputs.items()})
     return replace(case, expected=exercise._expected(case.known))
+
+
+def timed_rtol(exercise: Exercise) -> float:
+    """The relative tolerance at a timed size."""
+    dtypes = (exercise.buffers[name] for name in exercise.outputs)
+    return max(_RTOL, *(tolerance_for(dtype, exercise.rtol) for dtype in dtypes))
 
 
 def _repeating(values: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from gpulab.errors import ArgumentError, OutOfMemoryError
 from gpulab.rounding import round_up
 from gpulab.runtime.device import Device
 from gpulab.runtime.encoder import Range
+from gpulab.runtime.features import lent_features
 
 Shape = tuple[int, ...]
 
@@ -63,7 +64,7 @@ class Array:
     @staticmethod
     def empty(shape: Shape, dtype: np.dtype, device: Device | None) -> "Array":
         """An array that holds whatever its memory held before."""
-        if dtype.itemsize == 2 and device is not None:
+        if dtype.itemsize == 2 and device is not None and "shader-f16" not in lent_features.get():
             device.require("shader-f16", "A float16 tensor")
         return Array(Storage(device, math.prod(shape) * dtype.itemsize), shape, dtype)
 

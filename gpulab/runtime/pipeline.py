@@ -15,14 +15,14 @@ import wgpu
 from gpulab.errors import ShaderError
 from gpulab.runtime.device import Device
 from gpulab.runtime.encoder import Group, Pipeline
+from gpulab.runtime.features import features_used, lent_features
 from gpulab.runtime.limits import check_limits, check_metal_limit
 from gpulab.runtime.uniforms import Packer
-from gpulab.wgsl.declarations import enabled, strip_comments, without_extension
-from gpulab.wgsl.diagnostics import check_characters, explain
+from gpulab.wgsl.declarations import strip_comments, without_extension
+from gpulab.wgsl.diagnostics import check_characters, check_without_compiler, explain
 from gpulab.wgsl.interface import reflect
 from gpulab.wgsl.nesting import check_nesting
 from gpulab.wgsl.template import Source
-from gpulab.wgsl.usage import uses_subgroups
 
 Constants = tuple[tuple[str, float], ...]
 
@@ -58,6 +58,8 @@ class Program:
     @cached_property
     def pipeline(self) -> Pipeline:
         """The driver's machine code. A kernel that only the checker runs never gets this far."""
+        if self._module is None:
+            _require(self.device, features_used(self._code))
         try:
             check_metal_limit(self.device, self._code, self.interface)
             return self.device.call(partial(self._build, self.device.gpu))
@@ -103,7 +105,7 @@ def compiled(
 ) -> Program:
     """The program for this source, from the cache if it is there."""
     global _hits, _misses
-    key = (device, source.text, entry_point, constants)
+    key = (device, source.text, entry_point, constants, lent_features.get())
     with _lock:
         if program := _programs.get(key):
             _hits += 1
@@ -131,18 +133,26 @@ def clear_cache() -> None:
         _hits = _misses = 0
 
 
-def _validate(device: Device, code: str, source: Source) -> wgpu.GPUShaderModule:
+def _validate(device: Device, code: str, source: Source) -> wgpu.GPUShaderModule | None:
+    """The module, or None for a source that needs a feature which the device was only lent."""
     check_characters(code, source)
     check_nesting(code, source)
     try:
         return _create_module(device, code)
     except wgpu.GPUError as error:
         report = str(error)
-    if "f16" in enabled(code):
-        device.require("shader-f16", "A kernel with `enable f16`")
-    if "subgroup" not in device.features and uses_subgroups(code):
-        device.require("subgroup", "A kernel with subgroup operations")
+    if lacking := features_used(code) - device.features:
+        _require(device, lacking - lent_features.get())
+        check_without_compiler(source)
+        return None
     raise explain(report, source, code, partial(_report_on, device))
+
+
+def _require(device: Device, features: set[str]) -> None:
+    if "shader-f16" in features:
+        device.require("shader-f16", "A kernel with `enable f16`")
+    if "subgroup" in features:
+        device.require("subgroup", "A kernel with subgroup operations")
 
 
 def _create_module(device: Device, code: str) -> wgpu.GPUShaderModule:

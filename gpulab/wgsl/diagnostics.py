@@ -19,6 +19,14 @@ def check_characters(code: str, source: Source) -> None:
         raise error_at(source.origin(code.count("\n", 0, stray.start()) + 1), problem)
 
 
+def check_without_compiler(source: Source) -> None:
+    """Raise at the first mistake that gpulab can find alone, in a source that wgpu cannot read."""
+    from gpulab.wgsl.advice import mistakes  # Here, to keep `import gpulab` quick.
+
+    if advice := mistakes.first_mistake(source.text):
+        raise error_at(source.origin(advice.line), advice.text)
+
+
 def explain(report: str, source: Source, code: str, report_on: Callable[[str], str]) -> ShaderError:
     """The error for a source that wgpu refused, at the line that its author wrote.
 

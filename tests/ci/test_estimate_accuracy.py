@@ -59,6 +59,8 @@ def test_the_kernels_are_safe(idea):
 
 @pytest.mark.parametrize("exercise", course.exercises(), ids=lambda exercise: exercise.name)
 def test_every_exercise_at_a_real_size(exercise):
+    if exercise.missing_features:
+        pytest.skip(f"this adapter lacks {exercise.missing_features}")
     case = timing.timed_case(exercise, speed=1)
     for source in [exercise.solution, *[exercise.starter] * exercise.repair]:
         e = gl.estimate(timing.launcher(exercise.kernel(source), case))

@@ -33,6 +33,10 @@ def sample(exercise, variants):
     return {label: variants[label]}
 
 
+def can_be_judged(exercise, source):
+    return "subgroup" not in source or "subgroup" in {*gl.device().features, *exercise.needs}
+
+
 def missed(exercise, label, source):
     """The limits that an answer misses, when nothing else is wrong with it."""
     verdict = examine(exercise, source)
@@ -44,6 +48,15 @@ def missed(exercise, label, source):
 @each_exercise
 def test_a_solution_needs_no_more_than_a_modest_laptop(exercise, baseline):
     assert exercise.judge(exercise.solution, seed=SEED).passed
+    if not exercise.needs:
+        assert differs_on_device(exercise, exercise.kernel(), SEED) is None
+
+
+@pytest.mark.parametrize("name", [exercise.name for exercise in built_in() if exercise.needs])
+def test_a_solution_is_right_on_a_device_that_has_what_it_needs(name):
+    exercise = course.find(name)
+    if exercise.missing_features:
+        pytest.skip(f"this adapter lacks {exercise.missing_features}")
     assert differs_on_device(exercise, exercise.kernel(), SEED) is None
 
 
@@ -66,7 +79,7 @@ def test_an_answer_without_the_idea_is_right_but_over_budget(exercise):
         assert set(measures.split()) <= found, edits
         useful |= found
     for label, source in (off_method(name) | SHORTCUTS[name]).items():
-        if "subgroup" not in source or "subgroup" in gl.device().features:
+        if can_be_judged(exercise, source):
             useful |= missed(exercise, label, source)
     assert useful >= {name for name in exercise.budget if not MEASURES[name].is_general}
 
@@ -95,6 +108,6 @@ def test_other_honest_methods_pass(exercise):
     answers |= STYLES[name] | {edits: edited(name, edits) for edits in FAIR.get(name, [])}
     assert answers
     for label, source in sorted(answers.items(), key=lambda pair: "subgroup" in pair[1]):
-        if "subgroup" in source and "subgroup" not in gl.device().features:
+        if not can_be_judged(exercise, source):
             pytest.skip("this adapter has no subgroups")
         assert exercise.judge(source).reasons == [], label

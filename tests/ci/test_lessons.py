@@ -91,7 +91,9 @@ def test_every_solution_passes_and_is_right_on_the_adapter(lesson):
     verdicts = [displayed(cell)[0]["text/plain"] for cell in cells]
     expected = [f"{exercise.name}: passed" for exercise in course.exercises(lesson.name)]
     assert sorted(text.partition("\n")[0] for text in verdicts) == sorted(expected)
-    assert all("is now your Kernel" in text for text in verdicts)
+    for text in verdicts:
+        is_simulated = course.find(text.partition(":")[0]).missing_features
+        assert ("cannot be launched here" if is_simulated else "is now your Kernel") in text
 
 
 def test_no_cell_warns(lesson):

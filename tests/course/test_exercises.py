@@ -21,6 +21,8 @@ from gpulab.course.cells import exercise_cells
 from gpulab.course.judging.judge import examine
 from gpulab.course.judging.loopholes import effortless_result
 from gpulab.paths import SHADERS
+from gpulab.runtime.features import features_used, lending
+from gpulab.wgsl.declarations import strip_comments
 
 EXERCISES = built_in()
 each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.name)
@@ -43,6 +45,7 @@ def test_it_is_explained_and_has_its_test_answers(exercise):
     assert all(text.count("`") % 2 == 0 for text in (exercise.task, *exercise.hints))
     assert len(WRONG[exercise.name]) >= 2
     assert effortless_result(exercise) is None
+    assert features_used(strip_comments(exercise.solution)) == set(exercise.needs)
 
 
 # For each kind of limit, words of which a task must have one, so that it is no surprise.
@@ -91,7 +94,8 @@ def test_the_solution_passes(exercise):
 @each_exercise
 def test_the_starter_compiles_and_fails(exercise):
     assert exercise.judge(exercise.starter).outcome == "not solved yet"
-    exercise.kernel(exercise.starter).validate()
+    with lending(exercise.missing_features):
+        exercise.kernel(exercise.starter).validate()
     assert examine(exercise, exercise.starter).outcome == "failed"
 
 

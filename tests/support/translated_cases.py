@@ -207,7 +207,9 @@ SHUFFLES = """; subgroupShuffle(v, (t + 1) % 8); subgroupShuffleXor(v, 3u); subg
 select(0, subgroupShuffleDown(v, 2u), t % 8 < 6); select(0, subgroupShuffleUp(v, 1u), t % 8 > 0);
 quadSwapX(v); quadSwapY(v); quadSwapDiagonal(v); quadBroadcast(v, 1u)"""
 
-SOLUTIONS = {each.name: partial(solve, each) for each in course.exercises()}
+SOLUTIONS = {
+    each.name: partial(solve, each) for each in course.exercises() if not each.missing_features
+}
 FILES = {
     f"{folder}/{path.stem}": partial(launch_file, path)
     for folder in ("lessons", "roofline")

@@ -9,6 +9,10 @@ import numpy as np
 
 from gpulab.errors import ArgumentError
 
+TOLERANCE = 2e-4
+# A float16 has 11 significant bits, and a GPU may round either way. This allows four steps.
+HALF_TOLERANCE = 4e-3
+
 
 @dataclass(frozen=True)
 class Case:
@@ -41,8 +45,14 @@ class Case:
         want = (self.inputs | self.expected)[name]
         if want.dtype.kind != "f" or name not in self.expected:
             return got != want
+        rtol = tolerance_for(want.dtype, self.rtol)
         with np.errstate(all="ignore"):
-            return ~np.isclose(got, want, self.rtol, self.atol[name])
+            return ~np.isclose(widened(got), widened(want), rtol, self.atol[name])
+
+
+def tolerance_for(dtype: np.dtype, given: float) -> float:
+    """The default is wider for float16. A tolerance that was chosen is kept."""
+    return HALF_TOLERANCE if dtype == "f2" and given == TOLERANCE else given
 
 
 def widened(array: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ from gpulab.errors import (
 )
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import device
+from gpulab.runtime.features import lending
 from gpulab.runtime.transfer import download_all, upload
 
 MAX_THREADS = 2**18
@@ -40,12 +41,13 @@ def examine(problem: Problem, source: str, seed: int | str = 0) -> Verdict:
     """Judge `source`, even if it is the untouched starter."""
     cases = problem.cases(seed)
     try:
-        answer = Answer(problem, source)
-        answer.validate()
-        examination = _Examination(problem, answer)
-        for case in cases:
-            if not examination.goes_on_after(case):
-                break
+        with lending(problem.missing_features):
+            answer = Answer(problem, source)
+            answer.validate()
+            examination = _Examination(problem, answer)
+            for case in cases:
+                if not examination.goes_on_after(case):
+                    break
     except (FeatureError, DeviceError) as error:
         return Verdict(problem.name, "cannot judge here", error=str(error))
     except (ShaderError, ArgumentError, ArgumentTypeError) as error:
@@ -195,7 +197,7 @@ class _Examination:
                 )
         arrays = _upload(case)
         for name in case.expected.keys() - case.inputs.keys():
-            if arrays[name].dtype == "f4" and name in answer.compile().outputs:
+            if arrays[name].dtype.kind == "f" and name in answer.compile().outputs:
                 # The checker fills a fresh array with NaN too, and also reports any read of it.
                 arrays[name] = arrays[name].new()
 

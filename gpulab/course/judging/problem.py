@@ -12,10 +12,20 @@ from typing import Any
 import numpy as np
 
 from gpulab.course.judging import arithmetic, markup
-from gpulab.course.judging.case import Case, arguments_for, normal, typical_size, widened
+from gpulab.course.judging.case import (
+    TOLERANCE,
+    Case,
+    arguments_for,
+    normal,
+    tolerance_for,
+    typical_size,
+    widened,
+)
 from gpulab.course.judging.measures import MEASURES
 from gpulab.errors import ArgumentError
 from gpulab.files import read_text
+from gpulab.runtime.device import device
+from gpulab.runtime.features import OPTIONAL_FEATURES, spell_features
 from gpulab.wgsl.declarations import entry_points
 from gpulab.wgsl.interface import Interface, reflect
 
@@ -23,7 +33,6 @@ Sizes = Mapping[str, float | range | str]
 # A formula for the grid, or one for each entry point.
 GridFormula = str | Mapping[str, str] | None
 
-TOLERANCE = 2e-4
 MAX_LAUNCHES = 1000
 # The uniform field that counts the rounds.
 ROUND = "round"
@@ -51,6 +60,7 @@ class Problem:
     scratch: Mapping[str, str] = field(default_factory=dict)
     rounds: str | int | None = None
     validator: Callable[..., Any] | None = None  # Given as validate=, which also names a method.
+    needs: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         self._check_arguments()
@@ -87,6 +97,21 @@ class Problem:
         """The names of the sizes and the single numbers, which fill the uniform's fields."""
         counter = [] if self.rounds is None else [ROUND]
         return {*self.sizes[0], *self.inputs, *counter} - self.buffers.keys()
+
+    @property
+    def missing_features(self) -> list[str]:
+        """Those that it `needs` and the current device lacks, so that it can only be simulated."""
+        return [feature for feature in self.needs if feature not in device().features]
+
+    @property
+    def needs_note(self) -> str:
+        """What the task says of the features that it `needs`, or ""."""
+        if not self.needs:
+            return ""
+        return (
+            f"This exercise needs {spell_features(self.needs)}, which not every GPU has. On one "
+            "without, your answer is judged all the same and can pass, but cannot be launched."
+        )
 
     def validate(self) -> None:
         """Raise if the definition is faulty, so that its author hears of it and no student does."""
@@ -197,6 +222,13 @@ class Problem:
             raise ArgumentError(
                 f"{self.name}: a budget cannot limit {min(unknown)}, only {', '.join(MEASURES)}."
             )
+        if not isinstance(self.needs, list | tuple) or any(
+            feature not in list(OPTIONAL_FEATURES) for feature in self.needs
+        ):
+            raise ArgumentError(
+                f"{self.name}: needs={self.needs!r} is not a list of features. It may hold "
+                f"{' and '.join(map(repr, OPTIONAL_FEATURES))}."
+            )
         if self.rounds is not None and ROUND in {*self.sizes[0], *self.inputs}:
             raise ArgumentError(f"{self.name}: `{ROUND}` counts the rounds. Rename yours.")
 
@@ -212,7 +244,9 @@ class Problem:
 
     def _atol(self, outputs: list[np.ndarray]) -> float:
         """The default follows the scale of the output. A tolerance that was chosen is kept."""
-        return self.atol * typical_size(outputs) if self.atol == TOLERANCE else self.atol
+        if self.atol != TOLERANCE:
+            return self.atol
+        return tolerance_for(outputs[0].dtype, self.atol) * typical_size(outputs)
 
     def _case(self, written: Sizes, rng: np.random.Generator) -> Case:
         sizes = self._drawn(written, rng)

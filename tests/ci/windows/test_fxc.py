@@ -71,6 +71,7 @@ def test_a_lessons_file_compiles(name):
 
 @pytest.mark.parametrize(("name", "source", "config"), list(wgsl_cells()))
 def test_a_lessons_cell_compiles(name, source, config):
+    needs_only_what_direct3d_has(source)
     assert gl.Kernel(source, **config).compile().pipeline
 
 
