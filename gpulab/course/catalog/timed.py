@@ -51,6 +51,9 @@ _SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
     },
     "causal_attention": lambda side: {"n": side},
     "flash_attention": lambda side: {"queries": 4 * side, "keys": side // 2},
+    "split_weight_gradient": lambda side: {"m": 64 * side, "n": 16, "k": 16},
+    "attention_backward_q": lambda side: {"queries": 2 * side, "keys": side // 2},
+    "attention_backward_kv": lambda side: {"queries": side // 2, "keys": 2 * side},
     "split_heads": lambda side: {"tokens": side, "heads": 8, "width": 64},
 }
 
@@ -61,6 +64,6 @@ def timed_sizes(exercise: Exercise, speed: float) -> Mapping[str, float]:
     if exercise not in built_in():
         return tested
     side = fitting_size(_SIDES, h100_seconds=_H100_SECONDS, power=3, speed=speed)
-    is_product = tested.keys() == {"m", "n", "k"}
+    is_product = tested.keys() == {"m", "n", "k"} and exercise.name not in _SPECIAL
     wanted = dict.fromkeys("mnk", side) if is_product else _SPECIAL.get(exercise.name, _usual)(side)
     return {name: wanted.get(name, size) for name, size in tested.items()}
