@@ -11,6 +11,7 @@ SETTINGS = {
     "kilobytes": 2,
     **{"workgroup_size": 64, "width": 16, "height": 8, "tile": 16, "block": 32, "padding": 1},
     **{"items": 4, "halo": 2, "barrier": True, "size": 3, "steps": 2, "stride": 4, "chains": 2},
+    "team": 4,
 }
 
 

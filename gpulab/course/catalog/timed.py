@@ -20,6 +20,12 @@ def _short_rows(side: int) -> dict[str, int]:
     return {"rows": side**2 // 32, "cols": 64}
 
 
+def _sparse(side: int) -> dict[str, int]:
+    """Few enough rows that `starts` is sent whole. If it repeated, it would not be in order."""
+    rows = min(32 * side, 16_000)
+    return {"rows": rows, "cols": rows, "nodes": rows, "entries": side**2}
+
+
 # What differs from the usual. A size that is not named stays as it is in the test with the budget.
 _SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
     "to_planes": lambda side: {"rows": side, "cols": side // 2},
@@ -54,6 +60,9 @@ _SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
     "split_weight_gradient": lambda side: {"m": 64 * side, "n": 16, "k": 16},
     "attention_backward_q": lambda side: {"queries": 2 * side, "keys": side // 2},
     "attention_backward_kv": lambda side: {"queries": side // 2, "keys": 2 * side},
+    **dict.fromkeys(["csr_product", "csr_long_rows", "entry_rows"], _sparse),
+    **dict.fromkeys(["bfs_pull", "bfs_frontier"], _sparse),
+    "ell_product": lambda side: {"rows": side**2 // 8, "cols": side**2 // 8},
     "split_heads": lambda side: {"tokens": side, "heads": 8, "width": 64},
 }
 
