@@ -212,7 +212,7 @@ def only_small(name):
     main = main.replace("{", "{ " + copy, 1)
     extra = "" if local else "@builtin(local_invocation_index) place: u32, "
     whole = f"var<workgroup> whole: array<{element}, {room}>;\n"
-    return answers | {"the whole input": f"{whole}{top}fn main({extra}{main}"}
+    return answers | {"the whole input": f"{top}fn main({extra}{main}\n{whole}"}
 
 
 def off_method(name):

@@ -36,7 +36,7 @@ def _could_be(problem: Problem, cases: list[Case], output: str, source: str | No
 def _filled(case: Case, output: str, source: str | None) -> np.ndarray:
     want = case.expected[output]
     values = np.zeros(want.shape) if source is None else np.resize(case.inputs[source], want.shape)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(all="ignore"):
         return values.astype(want.dtype)
 
 

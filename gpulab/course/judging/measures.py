@@ -121,6 +121,11 @@ MEASURES = {
         _most(lambda run: math.ceil(run.workgroup_bytes / run.grid.group_size)),
         lambda _: "Workgroup memory is for what threads pass to each other. The rest can be local.",
     ),
+    "thread_instructions": Measure(
+        "instructions, added up over the threads",
+        lambda report: report.work.active_lanes,
+        by_line="active_lanes",
+    ),
     "flops": Measure("flops", lambda report: report.work.flops, by_line="flops"),
     "repeats": Measure(
         "runs of one line by one thread", _most(_repeats), advice.long_path, is_general=True
