@@ -51,10 +51,12 @@ def plot_by_workgroups(curves: Mapping[str, Mapping[int, Estimate]]) -> Figure:
         times = [1e6 * estimate.seconds for estimate in estimates.values()]
         ax.plot(list(estimates), times, marker="o", ms=4, label=name)
     most, cores = max(map(max, curves.values())), int(H100.sizes["cores"])
+    ax.margins(y=0.15)
     ax.set(xlabel="workgroups", ylabel="time (µs)", ylim=0, xticks=range(0, most + 1, cores))
     ax.set_title("Estimated for an H100: a model, not a measurement")
     ax.grid(axis="x")
-    ax.legend()
+    if len(curves) > 1:
+        ax.legend()
     return figure
 
 
@@ -118,7 +120,7 @@ def draw_limits(ax: Axes, workgroup_size: int, kilobytes: int) -> None:
     ax.set(xlim=(0, 1), ylim=(2.5, -0.5), xticks=[])
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
-    ax.set_title(f"Out of {' and '.join(name.partition(',')[0] for name in spent)}")
+    ax.set_title(f"Limited by {' and '.join(name.partition(',')[0] for name in spent)}")
 
 
 def _resident(workgroup_size: int, kilobytes: int) -> int:

@@ -63,7 +63,7 @@ def test_the_pictures_say_what_is_resident_and_why(workgroup_size, kilobytes, wa
     hardware_pictures.draw_resident(left, workgroup_size, kilobytes)
     hardware_pictures.draw_limits(right, workgroup_size, kilobytes)
     assert f"{warps} of 64 warps" in left.get_title("left") + left.get_title()
-    assert right.get_title("left") + right.get_title() == f"Out of {spent}"
+    assert right.get_title("left") + right.get_title() == f"Limited by {spent}"
 
 
 def test_six_warps_hide_a_wait_of_five():
