@@ -113,10 +113,10 @@ def draw_limits(ax: Axes, workgroup_size: int, kilobytes: int) -> None:
         "memory, KB": (kilobytes, H100.sizes["workgroup_bytes_per_core"] // 1024),
     }
     spent = [name for name, (each, whole) in supplies.items() if (count + 1) * each > whole]
-    for name, (each, whole) in supplies.items():
+    for row, (name, (each, whole)) in enumerate(supplies.items()):
         ax.barh(name, 1, color=Fill.IDLE)
         ax.barh(name, count * each / whole, color=Fill.RESULT if name in spent else Fill.INPUT)
-        ax.text(0.02, name, f"{count * each:,} of {whole:,}", va="center")
+        ax.text(0.02, row, f"{count * each:,} of {whole:,}", va="center")
     ax.set(xlim=(0, 1), ylim=(2.5, -0.5), xticks=[])
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
