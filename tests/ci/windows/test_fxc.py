@@ -17,7 +17,8 @@ from gpulab.paths import NOTEBOOKS
 from gpulab.runtime.pipeline import Program
 
 # Of the processor's time, for FXC and the driver together. What FXC cannot unroll takes minutes.
-MOST_SECONDS = 10
+# The slowest shaders here take a few seconds, but on a busy machine Wine makes that up to 20.
+MOST_SECONDS = 45
 
 EXERCISES = {exercise.name: exercise for exercise in built_in()}
 STANDALONE = standalone_kernels()
