@@ -5,7 +5,7 @@ import pytest
 from checker_kit import needs
 
 import gpulab as gl
-from gpulab.lessons import scans
+from gpulab.lessons import scans, scans_pictures
 
 
 def random_words(length):
@@ -58,3 +58,40 @@ def test_bad_arguments_are_refused():
         scans.exclusive_scan(x, "serial")
     with pytest.raises(gl.Error, match="from 1 to 64"):
         scans.exclusive_scan(x, items=0)
+
+
+def test_the_sweep_is_right_in_every_setting():
+    rows = scans.scan_methods(quick=True).rows
+    assert len(rows) >= 2 and {row.status for row in rows} == {"ok"}
+
+
+@pytest.mark.parametrize("drawn", scans.METHODS)
+def test_the_drawn_additions_make_a_scan(drawn):
+    values = np.random.default_rng(0).integers(100, size=16)
+    cells = values.copy()
+    for pairs in scans_pictures.additions(drawn, 16):
+        senders, receivers = np.transpose(pairs)
+        np.add.at(cells, receivers, cells[senders])
+    np.testing.assert_array_equal(cells, values.cumsum())
+
+
+def test_the_counts_that_the_lesson_quotes():
+    for drawn, quoted in {"doubling": (1793, 8), "tree": (502, 15)}.items():
+        rounds = scans_pictures.additions(drawn, 256)
+        assert (sum(map(len, rounds)), len(rounds)) == quoted
+    full = gl.empty(2**24, dtype="uint32")
+    launches = gl.estimate(lambda: scans.exclusive_scan(full)).launches
+    assert sum(launch.name.startswith("lessons/scan") for launch in launches) == 5
+
+
+def test_chained_blocks_end_in_order_or_deadlock():
+    assert scans_pictures.chained_times([0, 1, 2, 3], room=2) == {
+        0: (0, 0, 4),
+        1: (1, 0, 5),
+        2: (0, 4, 8),
+        3: (1, 5, 9),
+    }
+    assert scans_pictures.chained_times([2, 3, 0, 1], room=2) == {2: (0, 0, None), 3: (1, 0, None)}
+    assert all(end for _, _, end in scans_pictures.chained_times([2, 3, 0, 1], room=3).values())
+    with pytest.raises(gl.Error, match="order must hold"):
+        scans_pictures.plot_waiting([[1, 1]])

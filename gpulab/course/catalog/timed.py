@@ -34,6 +34,8 @@ _SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
     "pad_the_tile": lambda side: {"n": side},
     "rank_in_row": _short_rows,
     "diffuse": _short_rows,
+    "lean_scan": _short_rows,
+    "running_peak": _short_rows,
     "pointer_jumping": _short_rows,
     "dilated_conv": lambda side: {"n": 3 * side**2 + 8, "out_n": side**2},
     "max_pool": lambda side: {
