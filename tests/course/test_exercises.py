@@ -56,7 +56,7 @@ DEMANDS = {
     "global_accesses": "whole vectors",
     "bank_conflicts": "bank",
     "spare_barriers": "barrier",
-    "barriers_per_workgroup": "a block at a time",
+    "barriers_per_workgroup": "a block at a time|barriers for a workgroup",
     "tile_reads": "tile|`block`",
     "refetched": "tile|once",
 }
