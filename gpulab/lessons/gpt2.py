@@ -1,9 +1,7 @@
 """Lesson 14: reading GPT-2's files, a box to type a prompt in, and the next token's odds."""
 
 import json
-import os
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,14 +15,14 @@ from gpulab.core.tensor import Tensor
 from gpulab.display.html import bold, notice
 from gpulab.display.still import Still
 from gpulab.display.style import Colour, printable
-from gpulab.errors import ArgumentError, ArgumentTypeError, MissingExtraError
-from gpulab.extras import how_to_install
+from gpulab.errors import ArgumentError
 from gpulab.files import read_text
 from gpulab.lab.explore.explorer import Explorer
 from gpulab.lab.explore.view import View
+from gpulab.lessons.model_files import FILES as FILES
+from gpulab.lessons.model_files import find_files, import_extra, read_tokenizer
 from gpulab.perf.trial import explain
 
-FILES = ("config.json", "tokenizer.json", "model.safetensors")
 # The variations on GPT-2 that the lesson's model leaves out, each with its usual setting.
 _USUAL = {
     "model_type": "gpt2",
@@ -53,50 +51,15 @@ def load_gpt2(source: str | Path) -> tuple[Config, dict[str, Tensor], Any]:
     `source` is a folder that holds config.json, tokenizer.json and model.safetensors, or a name on
     Hugging Face such as "distilbert/distilgpt2", which is downloaded once and then cached.
     """
-    safetensors, tokenizers = _extra("safetensors"), _extra("tokenizers")
-    config_file, tokenizer_file, weights_file = _find(source)
-    config, text = _read_config(config_file), read_text(tokenizer_file)
-    try:
-        tokenizer = tokenizers.Tokenizer.from_str(text)
-        if hasattr(tokenizer, "compile"):  # From version 1.0, only a compiled one can encode.
-            tokenizer = tokenizer.compile()
-    except Exception as error:  # tokenizers raises a bare Exception.
-        raise ArgumentError(f"{tokenizer_file} is not a tokenizer: {error}.") from None
+    safetensors = import_extra("safetensors")
+    config_file, tokenizer_file, weights_file = find_files("load_gpt2", source)
+    config, tokenizer = _read_config(config_file), read_tokenizer(tokenizer_file)
     try:
         with safetensors.safe_open(weights_file, "numpy") as file:
             weights = _read_weights(file, weights_file, config)
     except (safetensors.SafetensorError, OSError) as error:
         raise ArgumentError(f"{weights_file} is damaged: {error}. Fetch it again.") from None
     return config, weights, tokenizer
-
-
-def _extra(module: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        advice = how_to_install("gpt2")
-        raise MissingExtraError(f"GPT-2 needs {module}, which is not installed. {advice}") from None
-
-
-def _find(source: str | Path) -> list[Path]:
-    if not isinstance(source, str | os.PathLike):
-        raise ArgumentTypeError(f"load_gpt2 takes a model's name or a folder, not {source!r}.")
-    folder, wanted = Path(os.path.expanduser(source)), ", ".join(FILES)
-    if folder.is_dir():
-        if missing := [name for name in FILES if not (folder / name).is_file()]:
-            raise ArgumentError(f"{folder} has no {missing[0]}. It must hold {wanted}.")
-        return [folder / name for name in FILES]
-    if not isinstance(source, str) or source.startswith(("/", ".", "~")) or folder.exists():
-        raise ArgumentError(f"{folder} is not a folder. Name the one that holds {wanted}.")
-    hub = _extra("huggingface_hub")
-    try:
-        return [Path(hub.hf_hub_download(source, name)) for name in FILES]
-    except Exception as error:  # The hub's errors have no common base class.
-        raise ArgumentError(
-            f"{source!r} is not a folder here, and could not be downloaded from Hugging Face "
-            f"({type(error).__name__}). Check the name and your connection. Or fetch {wanted} "
-            "on another machine, put them in a folder, and pass that folder instead."
-        ) from error
 
 
 def _read_config(path: Path) -> Config:
