@@ -8,6 +8,7 @@ from gpulab.wgsl.template import variables
 
 # A value for each name in the templates that no op launches.
 SETTINGS = {
+    **{"weight_bits": 8, "team_size": 16, "job": "swiglu"},
     "kilobytes": 2,
     **{"workgroup_size": 64, "width": 16, "height": 8, "tile": 16, "block": 32, "padding": 1},
     **{"items": 4, "halo": 2, "barrier": True, "size": 3, "steps": 2, "stride": 4, "chains": 2},

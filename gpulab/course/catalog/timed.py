@@ -66,6 +66,9 @@ _SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
     **dict.fromkeys(["bfs_pull", "bfs_frontier"], _sparse),
     "ell_product": lambda side: {"rows": side**2 // 8, "cols": side**2 // 8},
     "split_heads": lambda side: {"tokens": side, "heads": 8, "width": 64},
+    "rope_in_place": lambda side: {"tokens": side, "heads": side // 32},
+    "rotate_and_remember": lambda side: {"heads": 4 * side, "kv_heads": side, "context": 4},
+    "grouped_attention": lambda side: {"heads": side // 4, "kv_heads": side // 16, "context": side},
 }
 
 
