@@ -6,6 +6,7 @@ The weights are random, since the time does not depend on them and nothing need 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
+from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from gpulab.replay.captured import capture
 from gpulab.runtime.device import sync
 from gpulab.runtime.kernel import builtin
 
-_PROMPT = list(range(16))
+PROMPT = list(range(16))
 
 
 class Sizes(NamedTuple):
@@ -79,8 +80,8 @@ class Model:
 
     def write(self, count: int, step: Callable[..., Tensor]) -> np.ndarray:
         """The logits of the last of `count` tokens. `step` is this model, perhaps captured."""
-        logits = self.read(self, _PROMPT, 0)
-        for place in range(len(_PROMPT), len(_PROMPT) + count - 1):
+        logits = self.read(self, PROMPT, 0)
+        for place in range(len(PROMPT), len(PROMPT) + count - 1):
             logits = self.read(step, [logits.argmax().item()], place)
         return logits.numpy()
 
@@ -126,29 +127,36 @@ class Model:
 
 
 def _transformers(sizes: Sizes, weights: dict[str, np.ndarray], count: int) -> list[Callable]:
-    """A loop over the model with its cache, `generate`, and the way to wait for either."""
     from transformers import GPT2Config, GPT2LMHeadModel
 
-    torch, place, wait = torch_setup()
+    torch, place, _ = torch_setup()
     names = "n_layer", "n_head", "n_embd", "n_positions", "vocab_size"
     settings: dict[str, Any] = dict(zip(names, sizes, strict=True))
     config = GPT2Config(**settings, bos_token_id=None, eos_token_id=None)
     with torch.device(place):
         model: Any = GPT2LMHeadModel(config).eval()
     model.transformer.load_state_dict({name: torch.from_numpy(x) for name, x in weights.items()})
+    return greedy_writers(model, count)
+
+
+def greedy_writers(model: Any, count: int) -> list[Callable]:
+    """A loop over a model of transformers, its `generate`, and the way to wait for either."""
+    torch, place, wait = torch_setup()
+    # Newer versions of transformers have the shorter name.
+    cache = "cache" if "cache" in signature(model.forward).parameters else "past_key_values"
 
     @torch.inference_mode()
     def loop() -> np.ndarray:
-        out = model(torch.tensor([_PROMPT], device=place), use_cache=True)
+        out = model(torch.tensor([PROMPT], device=place), use_cache=True)
         for _ in range(count - 1):
             token = torch.tensor([[out.logits[0, -1].argmax().item()]], device=place)
-            out = model(token, past_key_values=out.past_key_values, use_cache=True)
+            out = model(token, use_cache=True, **{cache: getattr(out, cache)})
         return out.logits[0, -1].cpu().numpy()
 
     @torch.inference_mode()
     def generate() -> np.ndarray:
         options: dict[str, Any] = {"output_logits": True, "return_dict_in_generate": True}
-        prompt = torch.tensor([_PROMPT], device=place)
+        prompt = torch.tensor([PROMPT], device=place)
         out = model.generate(prompt, max_new_tokens=count, do_sample=False, **options)
         return out.logits[-1][0].cpu().numpy()
 

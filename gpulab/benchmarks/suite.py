@@ -12,6 +12,7 @@ from typing import Any
 
 from gpulab.benchmarks import (
     cases,
+    chat,
     checker,
     decoding,
     host,
@@ -31,7 +32,12 @@ from gpulab.runtime.device import device
 
 FORMAT_VERSION = 1
 
-_BESIDE_PEERS = {"host": host.run, "transformer": transformer.run, "gpt2": decoding.run}
+_BESIDE_PEERS = {
+    "host": host.run,
+    "transformer": transformer.run,
+    "gpt2": decoding.run,
+    "chat": chat.run,
+}
 WITH_OWN_TABLE = {"models": models.run, "checker": checker.run, "ports": ports.run}
 USUAL = [*cases.GROUPS, *_BESIDE_PEERS]
 
@@ -100,6 +106,10 @@ def _line(row: dict[str, Any], roof: Roofline) -> str:
     inside = format_time(row["kernel_seconds"]) if "kernel_seconds" in row else ""
     notes = [f"{peer} {theirs / seconds:.3g}" for peer, theirs in row["peers"].items()]
     notes += [f"peak of {who} {n / 2**20:.0f} MiB" for who, n in row.get("peak_bytes", {}).items()]
+    if "tokens_per_second" in row:
+        rate = f"{row['tokens_per_second']:,.0f} tokens/s"
+        rates = (f" ({1 / theirs:,.0f} tokens/s)" for theirs in row["peers"].values())
+        notes = [note + theirs for note, theirs in zip(notes, rates, strict=True)]
     return (
         f"{row['name']:44}{format_time(seconds):>9}{inside:>10}{rate:>15}{share:>6}  "
         + ", ".join(notes)
