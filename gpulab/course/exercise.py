@@ -66,6 +66,8 @@ class Exercise(Problem):
         What a pass is worth in `gpulab grade`.
     """
 
+    offers_solution = True  # Whether its cell may show the solution, and time an answer beside it.
+
     @wraps(Problem.__init__)  # type: ignore[misc]
     def __init__(self, *arguments: Any, validate: Callable | None = None, **fields: Any) -> None:
         super().__init__(*arguments, **{"validator": validate, **fields})

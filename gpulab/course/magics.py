@@ -76,7 +76,7 @@ def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -
     elif exercise.name in passed_here and names.get(exercise.name) is passed_here[exercise.name]:
         note = f"`{exercise.name}` is still your last answer that passed."
     text = f"{verdict!r}\n{note}".strip()
-    page = display.cell_html(exercise, verdict, note, symptoms, reveal)
+    page = display.cell_html(exercise, verdict, note, symptoms, reveal and exercise.offers_solution)
     if source.split() != exercise.starter.split():
         page += display.starter_html(exercise.cell if reveal else without_solution(exercise.cell))
     if unsafe := (symptoms or verdict).unsafe:
@@ -86,8 +86,8 @@ def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -
     else:
         display.show(text, page)
     # A software adapter's time would say little, but the page may have a GPU.
-    can_launch = not exercise.missing_features
-    if answer and can_launch and device().is_software and hasattr(get_ipython(), "kernel"):
+    can_time = exercise.offers_solution and not exercise.missing_features
+    if answer and can_time and device().is_software and hasattr(get_ipython(), "kernel"):
         show_widget(AnswerTimer(exercise, answer, with_solution=reveal))
 
 

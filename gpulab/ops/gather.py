@@ -78,7 +78,7 @@ def scatter_add(rows: Array, indices: Array, shape: Shape) -> Array:
     if rows.device is None:
         on_cpu(scatter_add_numpy, [rows, indices, shape], table)
     elif rows.size:
-        order, places = _positions_by_row(indices, shape[0]), indices.size
+        order, places = positions_by_row(indices, shape[0]), indices.size
         # No thread then adds up many more values than a chunk holds.
         chunk = max(_SHORTEST_CHUNK, 2 * math.isqrt(places))
         carries = rows.new(((places - 1) // chunk, rows.size // places), FLOAT32)
@@ -96,7 +96,7 @@ def scatter_add(rows: Array, indices: Array, shape: Shape) -> Array:
     return table
 
 
-def _positions_by_row(indices: Array, table_rows: int) -> Array:
+def positions_by_row(indices: Array, table_rows: int) -> Array:
     """The positions in `indices`, sorted by the row that each names."""
     kernel, count = _kernel("sort", indices, ways=_WAYS), indices.size
     order, merged = indices.new(dtype=UINT32), indices.new(dtype=UINT32)

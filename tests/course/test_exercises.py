@@ -41,7 +41,7 @@ def test_the_catalog_is_whole():
 @each_exercise
 def test_it_is_explained_and_has_its_test_answers(exercise):
     exercise.validate()
-    assert exercise.task and 2 <= len(exercise.hints) <= 3
+    assert exercise.task and len(exercise.hints) in ((2, 3) if exercise.offers_solution else (0,))
     assert all(text.count("`") % 2 == 0 for text in (exercise.task, *exercise.hints))
     assert len(WRONG[exercise.name]) >= 2
     assert effortless_result(exercise) is None

@@ -21,7 +21,9 @@ def coalesced(accesses: float) -> dict[str, str]:
     return {"global_sectors": f"{accesses} * 0.6 * rows * cols"}
 
 
-def lesson(stem: str, into: list[Exercise], **defaults: Any) -> Callable[..., None]:
+def lesson(
+    stem: str, into: list[Exercise], kind: type[Exercise] = Exercise, **defaults: Any
+) -> Callable[..., None]:
     """A function that adds the exercise in shaders/exercises/`stem`/NAME.wgsl to a list.
 
     Every exercise names a rule of sharing.py, and its own `budget` goes on top of that. If its
@@ -32,7 +34,7 @@ def lesson(stem: str, into: list[Exercise], **defaults: Any) -> Callable[..., No
         shader = SHADERS / "exercises" / stem / f"{name}.wgsl"
         definition = defaults | definition
         definition["budget"] = definition.pop("sharing") | definition.get("budget", {})
-        exercise = Exercise(name, shader, lesson=stem, **definition)
+        exercise = kind(name, shader, lesson=stem, **definition)
         for new, old in (starter_was or {}).items():
             exercise.earlier_starters.append(exercise.starter.replace(new, old))
         into.append(exercise)

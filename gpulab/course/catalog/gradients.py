@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpulab.course.catalog.common import ROWS, coalesced, lesson, tried_at
+from gpulab.course.catalog.common import ROWS, Row, coalesced, lesson, tried_at
 from gpulab.course.catalog.sharing import by_result, by_row
 from gpulab.course.exercise import Exercise
 from gpulab.course.judging.case import normal
@@ -48,7 +48,7 @@ _ATTENTION = {
     "dy": "queries, 4",
     "log_sum": lambda q, k: _log_sum(q @ k.T / 2),
 }
-_FEW_TOKENS = [(1, 1), (3, 2), (1, 3), (range(36, 60), range(36, 60))]
+_FEW_TOKENS: list[Row] = [(1, 1), (3, 2), (1, 3), (range(36, 60), range(36, 60))]
 _TINY_PRODUCTS = [(1, 1, 1), (3, 1, 2), (1, 2, 3)]
 
 add = lesson("12_autograd", EXERCISES)

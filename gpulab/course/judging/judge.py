@@ -64,9 +64,9 @@ def differs_on_device(problem: Problem, answer: Answer, seed: int | str = 0) -> 
     Only for an answer that has passed: a real adapter can hang on an endless loop.
     """
     for case in problem.cases(seed):
-        arrays = _upload(case)
+        arrays = upload_case(case)
         answer(**arrays, **case.uniforms)
-        if _first_wrong(problem, case, arrays):
+        if first_wrong(problem, case, arrays):
             return case
     return None
 
@@ -106,7 +106,7 @@ class _Examination:
                 self.unsafe = self.unsafe or trial
             if trial.was_stopped:
                 return False
-            if wrong := _first_wrong(self.problem, case, arrays):
+            if wrong := first_wrong(self.problem, case, arrays):
                 self.mismatch = self._explain(trial, wrong)
                 return False
             if case.has_budget and not place and not self._is_within_budget(trial):
@@ -195,7 +195,7 @@ class _Examination:
                     f"an answer is {MAX_THREADS:,}. `// @workgroups` counts workgroups, not "
                     "threads."
                 )
-        arrays = _upload(case)
+        arrays = upload_case(case)
         for name in case.expected.keys() - case.inputs.keys():
             if arrays[name].dtype.kind == "f" and name in answer.compile().outputs:
                 # The checker fills a fresh array with NaN too, and also reports any read of it.
@@ -247,7 +247,7 @@ class _Examination:
         )
 
 
-def _upload(case: Case) -> dict[str, Array]:
+def upload_case(case: Case) -> dict[str, Array]:
     """The inputs, and outputs that hold what no right answer would leave there."""
     outputs = {
         name: np.full_like(want, np.nan if want.dtype.kind == "f" else np.iinfo(want.dtype).max)
@@ -256,7 +256,7 @@ def _upload(case: Case) -> dict[str, Array]:
     return {name: upload(x, device()) for name, x in (outputs | case.inputs).items()}
 
 
-def _first_wrong(problem: Problem, case: Case, arrays: dict[str, Array]) -> _Wrong | None:
+def first_wrong(problem: Problem, case: Case, arrays: dict[str, Array]) -> _Wrong | None:
     """The first buffer that was not left as it should be."""
     results = dict(zip(arrays, download_all(list(arrays.values())), strict=True))
     for name, got in results.items():
