@@ -50,7 +50,7 @@ def plot_ell(sparse: Matrix) -> Figure:
     shown = np.where(columns == PADDING, "", np.char.mod("%g", values))
     for ax, name, labels in zip(panels, ["columns", "values"], [columns, shown], strict=True):
         matrix(ax, 0, 0, colours, labels)
-        _number_edges(ax, colours.shape, "slot", f"{name}, by row")
+        _number_edges(ax, colours.shape, "slot", f"{name} of row")
     return figure
 
 
@@ -60,7 +60,7 @@ def _draw_in_full(ax: Axes, sparse: Matrix) -> None:
     for row, column, value in zip(owners(sparse.starts), *sparse[1:], strict=True):
         colours[row, column], labels[row, column] = tint(row), f"{value:g}"
     matrix(ax, 0, 0, colours, labels)
-    _number_edges(ax, shape, "row", "the matrix, by column")
+    _number_edges(ax, shape, "row", "the matrix")
 
 
 def _number_edges(ax: Axes, shape: Sequence[int], down: str, heading: str) -> None:
@@ -94,15 +94,15 @@ def draw_turns(ax: Axes, starts: np.ndarray, team: int) -> None:
     slowest = turns.max(axis=1)
     drawn, edges = turns[:_WARPS_DRAWN].ravel(), np.arange(turns[:_WARPS_DRAWN].size + 1)
     key = {"working": Colour.SKY, "waiting": tint(Colour.GREY, 0.3)}
-    ax.stairs(slowest[:_WARPS_DRAWN], edges[::WARP], fill=True, color=key["waiting"])
-    ax.stairs(drawn, edges, fill=True, color=key["working"])
+    for name, heights in [("waiting", slowest[:_WARPS_DRAWN].repeat(WARP)), ("working", drawn)]:
+        ax.stairs(np.minimum(heights, _TURNS_DRAWN), edges, fill=True, color=key[name])
     ax.vlines(edges[WARP:-1:WARP], 0, _TURNS_DRAWN, color="white", lw=1.5)
     for warp in np.flatnonzero(slowest[:_WARPS_DRAWN] > _TURNS_DRAWN):
-        write(ax, (warp + 0.5) * WARP, _TURNS_DRAWN - 0.5, f"↑ {slowest[warp]:,}", va="top")
-    ax.set(xlim=(0, drawn.size), ylim=(0, _TURNS_DRAWN), xticks=edges[::WARP])
+        write(ax, (warp + 0.5) * WARP, _TURNS_DRAWN + 1.2, f"↑{slowest[warp]:,}", size=7.5)
+    ax.set(xlim=(0, drawn.size), ylim=(0, _TURNS_DRAWN + 2.5), xticks=edges[::WARP])
     ax.set(xlabel="thread", ylabel="turns of the loop", yticks=range(0, _TURNS_DRAWN + 1, 4))
     colour_key(ax, key)
-    set_title(ax, f"Over all warps, {turns.mean() / slowest.mean():.0%} of the lanes are working")
+    set_title(ax, f"In all, {turns.mean() / slowest.mean():.0%} of lanes are working")
 
 
 def draw_lengths(ax: Axes, starts: np.ndarray, team: int) -> None:
@@ -156,9 +156,7 @@ def draw_frontiers(ax: Axes, result: np.ndarray) -> None:
     sizes = np.bincount(result[result != UNSEEN])
     ax.stairs(sizes, fill=True, color=Colour.SKY)
     ax.set(xlabel="depth", ylabel="nodes in the frontier", xlim=(0, len(sizes)))
-    set_title(
-        ax, f"{len(sizes)} levels, each with up to {sizes.max() / result.size:.0%} of the nodes"
-    )
+    set_title(ax, f"The search takes {len(sizes)} levels")
 
 
 def larger_products(product: Callable[..., Tensor]) -> Larger:

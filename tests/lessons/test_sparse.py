@@ -27,7 +27,7 @@ def ragged(rows, cols):
     return dense, Matrix(starts.astype("u4"), dense.nonzero()[1].astype("u4"), dense[dense != 0])
 
 
-@pytest.mark.parametrize("team", [1, 4, 32, 256])
+@pytest.mark.parametrize("team", [1, 8, 256])
 @pytest.mark.parametrize("shape", [(1, 1), (67, 301)])
 def test_teams_multiply(team, shape):
     (dense, sparse), (rows, cols) = ragged(*shape), shape

@@ -186,9 +186,9 @@ def _pulled_loads(starts: np.ndarray, neighbours: np.ndarray, level: np.ndarray,
 
 
 _SEARCH = {
-    "seed": lambda rng: rng.integers(2**31),
-    "starts": lambda nodes, degree, seed: _graph(nodes, degree, seed).starts,
-    "neighbours": lambda nodes, degree, seed: _graph(nodes, degree, seed).neighbours,
+    "graph": lambda rng: rng.integers(100_000),  # Both arrays are drawn from this seed.
+    "starts": lambda nodes, degree, graph: _graph(nodes, degree, graph).starts,
+    "neighbours": lambda nodes, degree, graph: _graph(nodes, degree, graph).neighbours,
     "level": _levels_so_far,
 }
 _TINY_GRAPHS = [(1, 1, 0), (2, 1, 0), (3, 1, 0)]
