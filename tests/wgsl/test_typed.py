@@ -22,6 +22,7 @@ from gpulab.runtime.commands import Dispatch
 from gpulab.runtime.stream import intercept
 from gpulab.wgsl import builtins
 from gpulab.wgsl import syntax as s
+from gpulab.wgsl.declarations import entry_points
 from gpulab.wgsl.expressions import Stage
 from gpulab.wgsl.layout import Numeric
 from gpulab.wgsl.template import render
@@ -47,7 +48,8 @@ def declaration(tree, name):
 
 def compiles(text):
     try:
-        return bool(gl.Kernel(text).compile())
+        first = next(iter(entry_points(text)), None)  # An exercise may have several.
+        return bool(gl.Kernel(text, entry_point=first).compile())
     except gl.ShaderError:
         return False
 
