@@ -5,6 +5,7 @@ from beginners import KERNEL, MISTAKES, damaged, solutions
 
 import gpulab as gl
 from gpulab.wgsl.advice import mistakes
+from gpulab.wgsl.declarations import entry_points
 
 INTERNALS = re.compile(
     r"naga|wgpu|::|Some\(|\bNone\b|Scalar|Abstract|abstract|Handle|Span|Expression|TypeFlags|"
@@ -13,8 +14,9 @@ INTERNALS = re.compile(
 
 
 def error_of(source):
+    names = entry_points(source)  # An exercise may have several.
     try:
-        gl.Kernel(source).compile()
+        gl.Kernel(source, entry_point=names[0] if len(names) > 1 else None).compile()
     except gl.ShaderError as error:
         return error
     return None
