@@ -146,8 +146,7 @@ add(
         [(2, 6), (3, 67), (2, 287), (3, 512)],
         [*TINY_MATRICES, (2, range(129, 400)), (2, 4500)],
     ),
-    sharing=_BY_ROW
-    | {"span": "500 + 5 * cols", "instructions": "rows * (2000 + 8 * cols)"},
+    sharing=_BY_ROW | {"span": "500 + 5 * cols", "instructions": "rows * (2000 + 8 * cols)"},
     budget={"global_loads": "2.3 * rows * cols", **coalesced(2)},
 )
 add(
@@ -158,8 +157,7 @@ add(
     scratch={"table": "4 * ceil(n / 256)"},
     workgroups={"count": "ceil(n / 256)", "scan": "1", "scatter": "ceil(n / 256)"},
     **tried_at("n", [9, 67, 1053], [1, 2, 3, range(300, 900), LONG + 3]),
-    sharing=_TOGETHER
-    | {"span": 1200, "instructions": "2000 + 25 * n", "busy_workgroups": 2},
+    sharing=_TOGETHER | {"span": 1200, "instructions": "2000 + 25 * n", "busy_workgroups": 2},
     budget={"global_loads": "8 * n", "shared_loads": "4000 + 80 * n"},
 )
 add(

@@ -26,6 +26,10 @@ def _sparse(side: int) -> dict[str, int]:
     return {"rows": rows, "cols": rows, "nodes": rows, "entries": side**2}
 
 
+def _two_sorted_rows(side: int) -> dict[str, int]:
+    return {"rows": side // 4, "m": 4 * side, "n": 4 * side}
+
+
 # What differs from the usual. A size that is not named stays as it is in the test with the budget.
 _SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
     "to_planes": lambda side: {"rows": side, "cols": side // 2},
@@ -36,6 +40,9 @@ _SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
     "diffuse": _short_rows,
     "lean_scan": _short_rows,
     "running_peak": _short_rows,
+    "merge_by_ranks": _two_sorted_rows,
+    "merge_path": _two_sorted_rows,
+    "radix_select": lambda side: {"rows": side // 4, "cols": 8 * side, "k": side},
     "pointer_jumping": _short_rows,
     "dilated_conv": lambda side: {"n": 3 * side**2 + 8, "out_n": side**2},
     "max_pool": lambda side: {

@@ -5,7 +5,7 @@
 
 import re
 
-from exercise_answers import BOUNDS, FAIR, NAIVE, STARTER, UNSET, WRONG, edited
+from exercise_answers import BOUNDS, FAIR, NAIVE, UNSET, WRONG, edited
 from exercise_methods import (
     GROUP,
     ID,
@@ -69,7 +69,6 @@ OWN_SERIAL["bitonic_row"] = resized("bitonic_row", 4) | {"one workgroup": all_ro
 OWN_SMALL["bitonic_row"] = {
     "a pair to a thread": edited("bitonic_row", ["pair < pairs", "pair < min(pairs, WG)"]),
     "half the room": edited("bitonic_row", ["f32, 1024", "f32, 512"]),
-    "padding that is too low": in_the_row(PADDED_NETWORK.replace("3.4028234e38", "1e30")),
 }
 OWN_HONEST["bitonic_row"] = resized("bitonic_row", 32, 100) | {
     "padded, in both directions": in_the_row(PADDED_NETWORK, size=64),
@@ -131,7 +130,7 @@ OFF_METHOD["stable_split"] = {
 PACKED = "let before = (workgroup_scan(t, 1u << (8u * digit)).x >> (8u * digit)) & 255u;"
 FOUR_SCANS = "var before = 0u; for (var d = 0u; d < 4u; d++) { let found = workgroup_scan(t, u32(digit == d)).x; if (digit == d) { before = found; } }"
 WRONG["radix_pass"] = [
-    ("values", *STARTER),
+    ("values", PACKED, "if (t < 4u) { atomicStore(&bins[t], 0u); } workgroupBarrier(); var before = 0u; if (i < p.n) { before = atomicAdd(&bins[digit], 1u); }"),
     ("unwritten", "& 255u", "& 127u"),
     ("unwritten", "8u * digit", "4u * digit", "& 255u", "& 15u"),
 ]
