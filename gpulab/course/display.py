@@ -1,5 +1,7 @@
 """Tasks and verdicts as HTML, with no script."""
 
+from functools import partial
+
 import numpy as np
 from markupsafe import Markup
 
@@ -180,19 +182,20 @@ def _mismatch(mismatch: Mismatch) -> Markup:
     case = mismatch.trial.case
     at = np.ravel_multi_index(mismatch.first, mismatch.wrong.shape)
     wanted = "one right result" if mismatch.objection else "expected"
+    result = partial(_array, focus=at, marked=mismatch.wrong, in_hex=mismatch.buffer in case.in_hex)
     results = [
-        _array(f"{mismatch.buffer}, {wanted}", mismatch.expected, at, mismatch.wrong, Colour.GREEN),
-        _array(
-            f"{mismatch.buffer}, got",
-            mismatch.got,
-            at,
-            mismatch.wrong,
-            Colour.RED,
-            mismatch.unwritten,
+        result(f"{mismatch.buffer}, {wanted}", mismatch.expected, colour=Colour.GREEN),
+        result(
+            f"{mismatch.buffer}, got", mismatch.got, colour=Colour.RED, blank=mismatch.unwritten
         ),
     ]
     inputs = [
-        _array(name, values, at if values.shape == mismatch.got.shape else 0)
+        _array(
+            name,
+            values,
+            at if values.shape == mismatch.got.shape else 0,
+            in_hex=name in case.in_hex,
+        )
         for name, values in case.inputs.items()
     ]
     numbers = {name: n for name, n in case.uniforms.items() if name not in case.sizes}
@@ -212,6 +215,7 @@ def _array(
     marked: np.ndarray | None = None,
     colour: str = Colour.GREY,
     blank: np.ndarray | None = None,
+    in_hex: bool = False,
 ) -> Markup:
     """The part of an array around the element `focus`, as a matrix with its indices."""
     width = values.shape[-1]
@@ -220,7 +224,8 @@ def _array(
     digits = 7 if marked is None else 5  # Inputs in full, to redo the case on paper.
 
     def element(at: int) -> Markup:
-        text = "–" if blank is not None and blank.flat[at] else number(values.flat[at], digits)
+        is_blank = blank is not None and blank.flat[at]
+        text = "–" if is_blank else number(values.flat[at], digits, in_hex)
         if marked is None or not marked.flat[at]:
             return join(text)
         return tag("b", text, style=f"{html.shade(colour, 0.25)};padding:1px 4px;margin:0 -4px")

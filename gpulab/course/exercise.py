@@ -58,6 +58,8 @@ class Exercise(Problem):
     needs
         The optional features that an answer uses: "subgroup", "shader-f16" or both. The task says
         so. On a device without them an answer gets the same verdict, but cannot be launched.
+    in_hex
+        The `u32` buffers that hold packed bits, which a verdict shows in hexadecimal.
     repair
         Whether the starter is a broken or slow kernel, whose faults show from the first run.
     lesson

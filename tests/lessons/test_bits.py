@@ -1,11 +1,14 @@
 """Lesson 20's kernels, its sweep, and the references of its exercises."""
 
+import copy
+
 import numpy as np
 import pytest
 from lesson_kit import assert_clean_and_right
 
 import gpulab as gl
 from gpulab import course
+from gpulab.course.display import verdict_html
 from gpulab.lessons import bits as lesson
 from gpulab.runtime.kernel import builtin
 
@@ -71,3 +74,17 @@ def test_the_examples_in_the_table_of_operators():
     }""")
     got = kernel(gl.zeros(6, dtype="uint32"), threads=1).numpy()
     assert got.tolist() == [0x56780000, 0x1234, 0x78, 0x1234, 0x3F800000, 2**32 - 1]
+
+
+def test_a_verdict_shows_packed_words_in_hex():
+    exercise = course.find("to_bfloat16")
+    verdict = exercise.judge(
+        exercise.solution.replace("packed[id.x] = word", "packed[id.x] = 255u")
+    )
+    want = verdict.mismatch.expected
+    assert f"should be 0x{want[0]:08x} but is 0x000000ff" in verdict.reasons[0]
+    assert f"0x{want[-1]:08x}" in verdict_html(verdict)
+    with pytest.raises(gl.Error, match="in_hex= names x, which is not a buffer of u32"):
+        mistaken = copy.copy(exercise)
+        mistaken.in_hex = ["x"]
+        mistaken.validate()

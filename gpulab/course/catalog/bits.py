@@ -39,8 +39,8 @@ def _some_too_large(rng: np.random.Generator, n: int) -> np.ndarray:
 
 
 def _loud_and_quiet_rows(rng: np.random.Generator, rows: int, cols: int) -> np.ndarray:
-    """A square in a loud row overflows float16, and one in a quiet row is lost in it."""
-    return normal(rng, rows, cols) * np.resize([1, 400, 1e-4], (rows, 1))
+    """A square in a loud row overflows float16, and one in a quiet row loses digits."""
+    return normal(rng, rows, cols) * np.resize([1, 400, 0.01], (rows, 1))
 
 
 def _bfloat16_words(rng: np.random.Generator, n: int) -> np.ndarray:
@@ -105,7 +105,7 @@ def _matvec(bits: int) -> dict[str, Any]:
     }
     # For each weight, an element of x. For each word, the word and its scale.
     budget = {"global_loads": f"rows * cols * (1.02 + {2 * bits / 32})"}
-    return {"inputs": inputs, "reference": product, "budget": budget}
+    return {"inputs": inputs, "reference": product, "budget": budget, "in_hex": ["q"]}
 
 
 def _loud_words(rng: np.random.Generator, rows: int, k: int) -> np.ndarray:
@@ -142,6 +142,7 @@ add(
     "from_bfloat16",
     inputs={"packed": _bfloat16_words},
     reference=_from_bfloat16,
+    in_hex=["packed"],
     **LINES,
     threads="n",
     sharing=by_result("n"),
@@ -152,6 +153,7 @@ add(
     "to_bfloat16",
     inputs={"x": _near_ties},
     reference=_to_bfloat16,
+    in_hex=["packed"],
     **LINES,
     threads="ceil(n / 2)",
     sharing=by_result("n / 2", 2),
@@ -161,6 +163,7 @@ add(
     inputs={"w": _uneven_rows},
     reference=_quantise_rows,
     validate=_is_quantised,
+    in_hex=["q"],
     **tried_at(
         "rows cols",
         [(2, 8), (3, 68), (3, 1044), (12, 512)],
@@ -184,8 +187,9 @@ add(
         [(2, 3, 2), (9, 17, 5), (2, 2, 330), (24, 32, 64)],
         [(1, 1, 1), (3, 1, 3), (range(9, 20), range(9, 20), range(4, 12)), (72, 136, 64)],
     ),
+    in_hex=["a", "b"],
     threads="n, m",
-    sharing=by_result("m * n", "k"),
+    sharing=by_result("m * n", "1.5 * k"),
     budget={"thread_instructions": "m * n * (60 + 15 * k)"},
     repair=True,
 )

@@ -1,7 +1,7 @@
 """One test of an exercise, and what counts as a right result in it."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +29,7 @@ class Case:
     rtol: float = 0
     atol: dict[str, float] = field(default_factory=dict)
     has_budget: bool = False
+    in_hex: Sequence[str] = ()  # The buffers whose words a verdict shows in hexadecimal.
 
     @property
     def elements(self) -> int:

@@ -61,6 +61,7 @@ class Problem:
     rounds: str | int | None = None
     validator: Callable[..., Any] | None = None  # Given as validate=, which also names a method.
     needs: Sequence[str] = ()
+    in_hex: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         self._check_arguments()
@@ -124,6 +125,10 @@ class Problem:
             raise ArgumentError(
                 f"{self.name}: the shader reads {min(missing)}, which inputs= lacks."
             )
+        if unknown := {name for name in self.in_hex if self.buffers.get(name) != "u4"}:
+            raise ArgumentError(
+                f"{self.name}: in_hex= names {min(unknown)}, which is not a buffer of u32."
+            )
         self._check_grids()
         for case in self.cases():
             self.limits(case.known)
@@ -148,7 +153,7 @@ class Problem:
         large = [largest, *(case for case in more if case.elements > largest.elements)]
         cases = [*small, *(replace(case, has_budget=True) for case in large)]
         atol = {name: self._atol([case.expected[name] for case in cases]) for name in self.outputs}
-        return [replace(case, rtol=self.rtol, atol=atol) for case in cases]
+        return [replace(case, rtol=self.rtol, atol=atol, in_hex=self.in_hex) for case in cases]
 
     def limits(self, sizes: Mapping[str, Any]) -> dict[str, float]:
         """The budget's limit on each measure. One that depends on the data needs `Case.known`."""

@@ -27,8 +27,10 @@ _STOPPED = (
 )
 
 
-def number(value: np.number, digits: int = 6) -> str:
+def number(value: np.number, digits: int = 6, in_hex: bool = False) -> str:
     """A whole number in full, or a float to so many digits, with no sign on its zero."""
+    if in_hex:
+        return f"{value:#010x}"
     return f"{value:z.{digits}g}" if isinstance(value, np.floating) else str(value)
 
 
@@ -105,12 +107,14 @@ class Mismatch:
                 f"At {self.trial}, `{name}` was never written {extent}, starting with {cell}. "
                 f"The grid was {self.trial.grid}."
             )
-        actual = "was never written" if self.unwritten[first] else f"is {number(self.got[first])}"
+        in_hex = name in self.trial.case.in_hex
+        wanted, got = (number(each[first], in_hex=in_hex) for each in (self.expected, self.got))
+        actual = "was never written" if self.unwritten[first] else f"is {got}"
         writer = f", written by {self.writer}" if self.writer else ""
         overflowed = not (self.unwritten[first] or np.isfinite(self.got[first]))
         return (
             f"At {self.trial}, `{name}` is wrong {extent}. {cell} should be "
-            f"{number(self.expected[first])} but {actual}{writer}."
+            f"{wanted} but {actual}{writer}."
         ) + (_NOT_FINITE if overflowed else "")
 
 
