@@ -27,16 +27,16 @@ def plot_formats(value: float) -> Figure:
     single, half = np.float32(value), np.float16(value)
     top = single.view(np.uint32) & np.uint32(0xFFFF0000)
     formats = {  # For each: its bits, how many of them are exponent, and the value that they hold.
-        "float32": (f"{single.view(np.uint32):032b}", 8, single),
-        "bfloat16": (f"{top:032b}"[:16], 8, top.view(np.float32)),
-        "float16": (f"{half.view(np.uint16):016b}", 5, half),
+        "float32": (f"{single.view(np.uint32):032b}", 8, float(single)),
+        "bfloat16": (f"{top:032b}"[:16], 8, float(top.view(np.float32))),
+        "float16": (f"{half.view(np.uint16):016b}", 5, float(half)),
     }
     figure, (ax,) = canvas(7, 1.5)
     for row, (name, (bits, exponent, held)) in enumerate(formats.items()):
         colours = np.repeat(list(_FIELDS.values()), [1, exponent, len(bits) - exponent - 1])
         cells(ax, grid(1, len(bits), 0, 1.3 * row), colours.tolist(), bits)
         write(ax, -0.4, 1.3 * row + 0.5, name, ha="right")
-        write(ax, len(bits) + 0.4, 1.3 * row + 0.5, f"{float(held):.8g}", ha="left")
+        write(ax, len(bits) + 0.4, 1.3 * row + 0.5, f"{held:.8g}", ha="left")
     ax.set(xlim=(-4, 37), ylim=(3.7, -0.1))
     colour_key(ax, _FIELDS, below=True)
     return figure
@@ -72,7 +72,11 @@ def draw_rounding(ax: Axes, weights: np.ndarray, levels: np.ndarray, scales: np.
     )
     ax.vlines(cols, weights, levels * steps, Colour.GREY, lw=0.7, label="error")
     ax.plot(cols, levels * steps, ".", color=Colour.BLUE, ms=3, label="as stored")
-    reach = 1.1 * abs(weights).max()
+    reach = 6 * np.median(abs(weights))  # An outlier would squash the rest into a line.
+    for col in np.flatnonzero(abs(weights) > reach).tolist():
+        side = np.sign(weights[col])
+        ax.plot(col, 0.9 * side * reach, "^" if side > 0 else "v", color=Colour.RED, ms=5)
+        write(ax, col + 3, 0.88 * side * reach, f"outlier: {weights[col]:.1f}", ha="left")
     ax.set(xlabel="column", ylabel="weight", xlim=edges[[0, -1]], ylim=(-reach, 1.4 * reach))
     ax.legend(loc="upper center", ncols=3, handlelength=0.8, columnspacing=0.8, borderaxespad=0)
     ax.set_title(f"{len(weights)} weights: {np.mean(levels == 0):.0%} become 0")
