@@ -60,8 +60,7 @@ def larger_scan(scan: Callable[..., Tensor]) -> Larger:
 
     def make(speed: float) -> Problem:
         x, want = _digits(fitting_size([2**18, 2**22], h100_seconds=0.0002, speed=speed))
-        work = 2 * want.nbytes
-        return Problem(partial(scan, x), want, bytes=work, description=f"{x.size:,} integers")
+        return Problem(partial(scan, x), want, description=f"{x.size:,} integers")
 
     return make
 
@@ -74,6 +73,5 @@ def scan_methods(quick: bool) -> Sweep:
         lambda items, method: exclusive_scan(x, method, items)[-_CHECKED:],
         {"items": [4] if quick else [1, 2, 4, 8, 16], "method": methods},
         want[-_CHECKED:],
-        bytes=2 * want.nbytes,
         description=f"{x.size:,} elements",
     )

@@ -84,7 +84,7 @@ def draw_rounds(ax: Axes, method: str) -> None:
         ax.plot([to for _, to in pairs], [top + 0.9] * len(pairs), "o", color=Colour.ORANGE, ms=3)
     if method == "subgroups":
         ax.set_yticks([0.5, 1.5], ["within", "between"])
-        set_title(ax, f"16 threads, in subgroups of {_DRAWN_LANES}: 1 barrier")
+        set_title(ax, f"16 threads in subgroups of {_DRAWN_LANES}")
     else:
         ax.set_yticks(np.arange(len(rounds)) + 0.5, [str(n + 1) for n in range(len(rounds))])
         ax.set_ylabel("round")
