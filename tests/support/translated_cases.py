@@ -28,6 +28,8 @@ from gpulab.runtime.transfer import download, snapshot
 from gpulab.wgsl.template import variables
 
 CHECKED = runpy.run_path(str(Path(__file__).parents[1] / "checker" / "test_language.py"))
+# Buffers whose places are handed out by an atomic counter, to whichever thread comes first.
+IN_ANY_ORDER = {"found", "queue"}
 
 
 def launches(case, simulated=False):
@@ -52,7 +54,9 @@ def run_on(backend, dispatch):
 
 def assert_agree(got, want):
     for name, expected in want.items():
-        if expected.dtype.kind == "f":
+        if name in IN_ANY_ORDER:
+            np.testing.assert_array_equal(np.sort(got[name]), np.sort(expected), name)
+        elif expected.dtype.kind == "f":
             tolerance = 1e-2 if expected.dtype == np.float16 else 1e-3
             np.testing.assert_allclose(got[name], expected, tolerance, tolerance, err_msg=name)
         else:
