@@ -11,20 +11,21 @@ from gpulab.display.diagram import (
     arrow,
     box,
     canvas,
-    matrix,
     outlined,
     set_title,
     subplots,
     tint,
     write,
 )
-from gpulab.display.style import Colour, printable, styled
+from gpulab.display.style import SERIES, Colour, printable, styled
 from gpulab.lessons.chat_weights import FORMATS, pack
 from gpulab.lessons.shared_sweeps import host_noise, lesson_sweep
 from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.sweep import Sweep
+from gpulab.rounding import ceil_div
 from gpulab.runtime.kernel import builtin
 
+_WARP = 32
 _LAUNCHES = [
     ("norm, and\nproduct by qkv", Colour.BLUE),
     ("rotate and\nremember", Colour.ORANGE),
@@ -66,7 +67,7 @@ def plot_turns(speeds: np.ndarray, pairs: list[int], places: int = 6) -> Figure:
             arrow(ax, (0, 0), (tip.real, tip.imag), colour=Colour.BLUE)
             if speeds[pair] > 0.2 or place in (0, places - 1):  # Or the labels would overlap.
                 write(ax, 1.17 * tip.real, 1.17 * tip.imag, str(place))
-        set_title(ax, f"Pair {pair}: {speeds[pair]:.2g} radians a place")
+        set_title(ax, f"Pair {pair}: steps of {np.degrees(speeds[pair]):.0f}°")
         ax.set(xlim=(-1.3, 1.3), ylim=(-1.3, 1.3), aspect="equal")
     return figure
 
@@ -88,16 +89,14 @@ def plot_groups(heads: int, kv_heads: int) -> Figure:
 
 
 def draw_team(ax: Axes, team_size: int, cols: int) -> None:
-    """What a team has loaded of its four rows after one step, a cell to each four weights."""
-    quads = cols // 4
-    colours = np.full((4, quads), Fill.IDLE)
-    colours[:, :team_size] = Colour.BLUE
-    matrix(ax, 0, 0, colours)
-    steps, folds = -(-quads // team_size), team_size.bit_length() - 1
-    ax.set(xlim=(0, quads), ylim=(7, -3), yticks=[], xticks=np.linspace(0, quads, 5))
-    ax.xaxis.set_major_formatter(lambda quad, _: f"{4 * quad:.0f}")
-    ax.spines["left"].set_visible(False)
-    ax.set(xlabel="column", title=f"A team's first load, of {steps}. Folds after: {folds}")
+    """The weights that the 32 threads of one warp load in their first step, coloured by team."""
+    lanes = min(team_size, _WARP)
+    rows = max(4 * _WARP // lanes, 16)
+    for team in range(_WARP // lanes):
+        box(ax, 0, 4 * team, 4 * lanes, 4, SERIES[team % 2])
+    ax.set(xlim=(0, cols), ylim=(rows, 0), xlabel="column", ylabel="row", facecolor=Fill.IDLE)
+    ax.locator_params(integer=True, nbins=4)
+    ax.set_title(f"What one warp loads in step 1 of {ceil_div(cols, 4 * team_size)}")
 
 
 @styled()

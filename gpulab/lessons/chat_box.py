@@ -60,7 +60,7 @@ class ChatBox(Still, ipywidgets.VBox):
         self.children = [self.text, self.format, self._words, self._picture]
         self._run()
         for control in (self.text, self.format):
-            control.observe(lambda _: self._is_setting or self._run_and_report(), "value")
+            control.observe(self._on_change, "value")
 
     def set(self, prompt: str | None = None, format: str | None = None) -> str:
         """Type a prompt or choose a format, as a user would, and return the reply."""
@@ -74,6 +74,10 @@ class ChatBox(Still, ipywidgets.VBox):
             self._is_setting = False
         self._run_and_report()
         return self.reply
+
+    def _on_change(self, _: object) -> None:
+        if not self._is_setting:
+            self._run_and_report()
 
     def _run(self) -> None:
         self.reply, self._picture.value = "", ""

@@ -17,7 +17,7 @@ from nbclient import NotebookClient
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PROMPT, COUNT = "Name three colours.", 12
+PROMPT, COUNT = "What is a rainbow?", 12
 MOST_BYTES = 1.5e9
 
 BEFORE = f"""

@@ -64,6 +64,16 @@ def test_the_shaders_of_the_lessons_and_the_measurements():
     assert refused(sources) == warned(sources) == {}
 
 
+def test_the_chat_models_product_in_every_format_and_job():
+    product = standalone_kernels()["lessons/chat_product.wgsl"]
+    sources = {
+        f"{job} {bits}": product.with_config(job=job, weight_bits=bits).source
+        for job in ("norm", "swiglu", "add")
+        for bits in (32, 16, 8, 4)
+    }
+    assert refused(sources) == warned(sources) == {}
+
+
 def test_the_microbenchmarks_of_a_card():
     sources = {}
 
