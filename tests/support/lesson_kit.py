@@ -13,6 +13,7 @@ SETTINGS = {
     **{"workgroup_size": 64, "width": 16, "height": 8, "tile": 16, "block": 32, "padding": 1},
     **{"items": 4, "halo": 2, "barrier": True, "size": 3, "steps": 2, "stride": 4, "chains": 2},
     "team": 4,
+    "bits": 4,
 }
 
 
