@@ -15,8 +15,18 @@ from matplotlib.figure import Figure
 from gpulab.browser.problems import PERIOD, Larger, Problem
 from gpulab.core.creation import empty, tensor
 from gpulab.core.tensor import Tensor
-from gpulab.display.diagram import Fill, canvas, cells, colour_key, grid, subplots, tint, write
-from gpulab.display.style import Colour, styled
+from gpulab.display.diagram import (
+    Fill,
+    canvas,
+    cells,
+    colour_key,
+    grid,
+    set_title,
+    subplots,
+    tint,
+    write,
+)
+from gpulab.display.style import SERIES, Colour, styled
 from gpulab.estimator import Estimate
 from gpulab.estimator.result import rough_time
 from gpulab.lessons.scans import exclusive_scan
@@ -73,25 +83,29 @@ def plot_network(keys: Sequence[int], masks: Sequence[int]) -> Figure:
     return figure
 
 
-def draw_passes(ax: Axes, stages: Sequence[Any], bits: int, key_bits: int = 8) -> None:
-    """Distinct keys at first and after each pass, with a line for each key's move."""
+def plot_passes(stages: Sequence[Any], bits: int, key_bits: int = 8) -> Figure:
+    """Distinct keys at first and after each pass. Each move has the colour of the key's digit."""
+    figure, (ax,) = canvas(6.1, 2.9)
     rows = [np.asarray(stage).tolist() for stage in stages]
-    count, pitch = len(rows[0]), max(1.9, 9 / (len(rows) - 1))
-    for at, row in enumerate(rows):
-        low, high = (at - 1) * bits, min(at * bits, key_bits) - 1
-        sorted_by = f"bit {low}" if low == high else f"bits {low}–{high}"
-        write(
-            ax, -0.2, at * pitch + 0.5, f"by {sorted_by}" if at else "at first", ha="right", size=8
-        )
-        _draw_keys(ax, at * pitch, row, _shades(row, 2**key_bits - 1))
+    count, passes = len(rows[0]), len(rows) - 1
+    pitch = 15 / passes
+
+    def draw_row(top: float, keys: list[int], title: str) -> None:
+        labels = [f"{key:0{key_bits}b}" for key in keys]
+        cells(ax, grid(1, count, top=top), _shades(keys, 2**key_bits - 1), labels, size=7.5)
+        write(ax, -0.1, top + 0.5, title, ha="right", size=8)
+
+    draw_row(0, rows[0], "at first")
     for at, (before, after) in enumerate(itertools.pairwise(rows)):
-        colours = colormaps["viridis"](np.array(before) / 2**key_bits)
+        low, high = at * bits, min((at + 1) * bits, key_bits) - 1
+        digits = [(key >> low) % 2**bits for key in before]
+        colours = [SERIES[sorted(set(digits)).index(digit) % len(SERIES)] for digit in digits]
         places = [after.index(key) for key in before]
         _draw_moves(ax, at * pitch + 1, (at + 1) * pitch, range(count), places, colours)
-    passes = len(rows) - 1
-    ax.set(xlim=(-0.18 * count, count), ylim=(passes * pitch + 1, 0))
-    ax.set_title(f"Keys of {key_bits} bits take {passes} pass{'es' * (passes > 1)}")
-    ax.set_axis_off()
+        draw_row((at + 1) * pitch, after, f"bit {low}" if low == high else f"bits {low}–{high}")
+    ax.set(xlim=(0, count), ylim=(passes * pitch + 1, 0))
+    set_title(ax, f"Keys of {key_bits} bits take {passes} pass{'es' * (passes > 1)}")
+    return figure
 
 
 def plot_table(digits: Any, block: int) -> Figure:
@@ -117,7 +131,7 @@ def plot_table(digits: Any, block: int) -> Figure:
     for at, (title, table) in enumerate({"counts": counts, "starts": starts}.items()):
         left = digits.size + 2.4 + at * (len(names) + 0.8)
         colours = [tint(digit) for digit in range(kinds) for _ in names]
-        cells(ax, grid(*table.shape, left), colours, table.ravel())
+        cells(ax, grid(kinds, len(names), left), colours, table.ravel())
         write(ax, left + len(names) / 2, kinds + 0.35, title)
         for number, name in enumerate(names):
             write(ax, left + number + 0.5, -0.4, name)
@@ -127,8 +141,10 @@ def plot_table(digits: Any, block: int) -> Figure:
     return figure
 
 
-def draw_sort_estimates(ax: Axes, one_pass: Mapping[int, Estimate], chosen: int) -> None:
+@styled()
+def plot_sort_estimates(one_pass: Mapping[int, Estimate], chosen: int) -> Figure:
     """A bar for each number of bits: the estimate of one pass, times the passes of a whole sort."""
+    figure, (ax,) = subplots(3.2, 2.9)
     colours = {"count": Colour.SKY, "scan": Colour.ORANGE, "scatter": Colour.BLUE}
     for row, (bits, estimate) in enumerate(one_pass.items()):
         count, *scan, scatter = (launch.seconds for launch in estimate.launches)
@@ -138,9 +154,10 @@ def draw_sort_estimates(ax: Axes, one_pass: Mapping[int, Estimate], chosen: int)
         write(ax, parts.sum(), row, f" {rough_time(parts.sum())}", ha="left", weight=weight)
     ax.set_yticks(range(len(one_pass)), [f"{'▶ ' * (bits == chosen)}{bits}" for bits in one_pass])
     ax.set(xticks=[], ylabel="bits", ylim=(len(one_pass) - 0.5, -0.5))
-    ax.set_xlim(0, 1.25 * ax.dataLim.x1)
-    ax.set_title(f"Estimated for {estimate.card.name}:\na model, not a measurement")
+    ax.set_xlim(0, 1.3 * ax.dataLim.x1)
+    figure.suptitle(f"Estimated for {estimate.card.name}:\na model, not a measurement", size=9)
     colour_key(ax, colours, below=True)
+    return figure
 
 
 def plot_merge(a: Sequence[int], b: Sequence[int]) -> Figure:
