@@ -37,7 +37,7 @@ from gpulab.rounding import ceil_div
 from gpulab.runtime.kernel import builtin
 
 _KEY_BITS = 32
-_BLOCK = 1024
+_THREADS, _ITEMS = 128, 8  # Of a workgroup of the radix kernels, and of each of its threads.
 _H100_SECONDS = 0.001  # An allowance for the slowest launch of a sort of 2**24 keys.
 
 
@@ -254,9 +254,9 @@ def _random_keys(count: int) -> np.ndarray:
 
 def _radix_sort(x: Tensor, bits: int) -> Tensor:
     """The sort that the lesson builds."""
-    count = builtin("lessons/radix_count", bits=bits, block=_BLOCK)
-    scatter = builtin("lessons/radix_scatter", bits=bits, block=_BLOCK)
-    blocks = ceil_div(x.size, _BLOCK)
+    count = builtin("lessons/radix_count", bits=bits, items=_ITEMS)
+    scatter = builtin("lessons/radix_scatter", bits=bits, items=_ITEMS)
+    blocks = ceil_div(x.size, _THREADS * _ITEMS)
     for shift in range(0, _KEY_BITS, bits):
         launch = {"n": x.size, "shift": shift, "workgroups": blocks}
         counts = count(x, empty(2**bits * blocks, dtype="uint32"), **launch)

@@ -1,5 +1,5 @@
 // The first step of a radix pass. One workgroup counts how many keys of its block have each digit.
-#include "lessons/radix_digits.wgsl"
+#include "lessons/radix/digits.wgsl"
 @group(0) @binding(0) var<storage, read> x: array<u32>;
 @group(0) @binding(1) var<storage, read_write> counts: array<u32>;
 @group(0) @binding(2) var<uniform> p: Params;

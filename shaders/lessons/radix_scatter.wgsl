@@ -1,12 +1,11 @@
 // The last step of a radix pass. One workgroup sorts its block by the digit, in workgroup memory,
-// and copies each digit's run of keys to where `starts` says. BLOCK must be a multiple of WG.
-#include "lessons/radix_digits.wgsl"
+// and copies each digit's run of keys to where `starts` says.
+#include "lessons/radix/digits.wgsl"
 @group(0) @binding(0) var<storage, read> x: array<u32>;
 @group(0) @binding(1) var<storage, read> starts: array<u32>;
 @group(0) @binding(2) var<storage, read_write> y: array<u32>;
 @group(0) @binding(3) var<uniform> p: Params;
 
-const ITEMS = BLOCK / WG;
 const PADDING = 0xffffffffu;  // No key is larger, so a stable sort leaves these at the end.
 var<workgroup> tile: array<u32, BLOCK + BLOCK / 32u>;
 var<workgroup> sums: array<u32, 2u * WG>;
@@ -37,13 +36,13 @@ fn workgroup_scan(t: u32, value: u32) -> vec2u {
 fn split(t: u32, bit: u32) {
     var own = array<u32, ITEMS>();
     var zeros = 0u;
-    #for item in range(block // 128)
+    #for item in range(items)
     own[{{ item }}] = tile[at(t * ITEMS + {{ item }}u)];
     zeros += 1u - ((own[{{ item }}] >> bit) & 1u);
     #endfor
     let scanned = workgroup_scan(t, zeros);  // Its barriers part those reads from these writes.
     var next = vec2u(scanned.x, scanned.y + t * ITEMS - scanned.x);
-    #for item in range(block // 128)
+    #for item in range(items)
     next = put(own[{{ item }}], bit, next);
     #endfor
     workgroupBarrier();

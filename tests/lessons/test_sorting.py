@@ -32,8 +32,8 @@ def test_a_radix_pass_is_stable_and_clean(n, bits, shift, block):
     digits, table = (keys >> shift) % 2**bits, np.zeros((2**bits, blocks), np.uint32)
     np.add.at(table, (digits, np.arange(n) // block), 1)
     x, starts = gl.tensor(keys), gl.tensor(table.cumsum(dtype=np.uint32) - table.ravel())
-    count = builtin("lessons/radix_count", bits=bits, block=block)
-    scatter = builtin("lessons/radix_scatter", bits=bits, block=block)
+    count = builtin("lessons/radix_count", bits=bits, items=block // 128)
+    scatter = builtin("lessons/radix_scatter", bits=bits, items=block // 128)
     assert scatter.compile().interface.workgroup_bytes <= 16384
 
     def both():
@@ -57,6 +57,12 @@ def test_a_step_of_the_network_orders_its_pairs_and_is_clean(mask):
     report = gl.check(lambda: step(x, n=301, mask=mask, threads=301))
     assert report.ok and not report.warnings, report
     np.testing.assert_array_equal(report.result, want)
+
+
+@pytest.mark.parametrize("bits", [0, 12])
+def test_a_digit_of_a_width_that_cannot_work_is_refused(bits):
+    with pytest.raises(gl.Error, match="from 1 to 11 bits"):
+        builtin("lessons/radix_count", bits=bits, items=1).compile()
 
 
 def test_the_sweep_finds_its_sort_right():

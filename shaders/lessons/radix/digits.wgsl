@@ -1,8 +1,10 @@
 // What the two kernels of a radix pass agree on: the blocks, the digit, and the table's layout.
+#do require(1 <= bits <= 11, "A digit has from 1 to 11 bits. More would not fit in workgroup memory.")
 struct Params { n: u32, shift: u32 }
 
 const WG = 128u;
-const BLOCK = {{ block }}u;
+const ITEMS = {{ items }}u;
+const BLOCK = WG * ITEMS;
 const BITS = {{ bits }}u;
 const DIGITS = 1u << BITS;
 
