@@ -1,6 +1,7 @@
 """The scoreboard: a student's attempts at a project, each beside the library."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -95,7 +96,7 @@ class Scoreboard(Still, ipywidgets.VBox):
     def _start(self) -> None:
         self.link.forget()
         self._page_rows = {}
-        with_speed(self.link, self._submit, partial(self._done, "yours", ""))
+        with_speed(self.link, self._submit, partial(self._done, "yours", {}))
         self._draw()
 
     def _submit(self, speed: float) -> None:
@@ -113,11 +114,11 @@ class Scoreboard(Still, ipywidgets.VBox):
                 ("library", library_launcher(project, case)),
             ]:
                 job = record(launch, reference, self.link.gpu)
-                self.link.submit(job, _SECONDS, partial(self._done, whose, spell(case.sizes)))
+                self.link.submit(job, _SECONDS, partial(self._done, whose, case.sizes))
         except Exception as error:  # Jupyter hides what a callback raises.
-            self._done("yours", "", failure(error))
+            self._done("yours", {}, failure(error))
 
-    def _done(self, whose: str, sizes: str, row: Row) -> None:
+    def _done(self, whose: str, sizes: Mapping[str, float], row: Row) -> None:
         self._page_rows[whose] = row
         times = {name: x.timing.median for name, x in self._page_rows.items() if x.timing}
         if len(times) == 2:
@@ -166,11 +167,15 @@ class Scoreboard(Still, ipywidgets.VBox):
         rows = [headings, *(_cells(each)[: len(headings)] for each in shown)]
         shades = {1 + shown.index(self.latest): Colour.SKY}
         table = html.table(rows, (html.LEFT, html.RIGHT), headings=1, shades=shades)
-        return html.tag("div", table, style="font-size:13px")
+        has_mark = any(cell.endswith("*") for row in rows for cell in row[1:])
+        footnote = html.dim("* On a shorter input, for both kernels.") if has_mark else None
+        return html.tag("div", table, footnote, style="font-size:13px")
 
     def _remarks(self) -> html.Content:
         def against(where: str, times: Times | None) -> str:
-            return f" {where}, at {times.sizes}: {format_time(times.library)}." if times else ""
+            return (
+                f" {where}, at {spell(times.sizes)}: {format_time(times.library)}." if times else ""
+            )
 
         result = self.latest.score
         if result.estimated is None:
@@ -206,8 +211,14 @@ def _cells(attempt: Attempt) -> list[str]:
         is_score = result.percent is not None
         cells[1:] = rough_time(result.estimated.yours), share if is_score else f"({share})"
     for times in (result.measured, attempt.in_page):
-        cells += [format_time(times.yours), _percent(times.share)] if times else ["–", "–"]
+        mark = "*" if times and _is_short(times, result) else ""
+        cells += [format_time(times.yours) + mark, _percent(times.share)] if times else ["–", "–"]
     return cells
+
+
+def _is_short(times: Times, result: Score) -> bool:
+    """Whether they are for a shorter input than the scored one."""
+    return result.estimated is not None and times.length < result.estimated.length
 
 
 def _percent(share: float) -> str:

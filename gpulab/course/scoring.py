@@ -1,7 +1,7 @@
 """Scoring an answer to a project: judge it, estimate it, run it, and set the library beside it."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -35,7 +35,12 @@ class Times(NamedTuple):
 
     yours: float
     library: float
-    sizes: str
+    sizes: Mapping[str, float]
+
+    @property
+    def length(self) -> float:
+        """The last of the sizes, which is the one that may be cut."""
+        return list(self.sizes.values())[-1]
 
     @property
     def share(self) -> float:
@@ -114,12 +119,12 @@ def _scored(project: Project, answer: Answer, verdict: Verdict, seed: int | str)
     case = project.scored_case(project.full_length - cut, seed)
     arrays = _arrays(project, case)
     yours = estimate(lambda: answer(**arrays, **case.uniforms))
-    estimated = Times(yours.seconds, library_estimate(project, seed).seconds, spell(case.sizes))
+    estimated = Times(yours.seconds, library_estimate(project, seed).seconds, case.sizes)
     if not _reads_its_inputs(yours, case):
-        return Score(verdict, f"At {estimated.sizes}, the estimate sees it skip part of its input.")
+        return Score(verdict, f"At {spell(case.sizes)}, it seems to skip part of its input.")
     if yours.seconds > _SLOWEST:
         time = rough_time(yours.seconds)
-        return Score(verdict, f"At {estimated.sizes}, even an H100 would take about {time}.")
+        return Score(verdict, f"At {spell(case.sizes)}, even an H100 would take about {time}.")
 
     if not verdict.passed:  # It is slow, and has no score at stake, so a shorter input will do.
         case = project.scored_case(project.fitting_length(yours.seconds) - cut, seed)
@@ -133,7 +138,7 @@ def _scored(project: Project, answer: Answer, verdict: Verdict, seed: int | str)
             f"values of `{wrong.name}` are wrong. The first is at index {wrong.mask.argmax():,}.",
         )
     times = _gpu_seconds(launch), _gpu_seconds(library_launcher(project, case))
-    return Score(verdict, "", yours, estimated, Times(*times, spell(case.sizes)))
+    return Score(verdict, "", yours, estimated, Times(*times, case.sizes))
 
 
 def _arrays(project: Project, case: Case) -> dict[str, Array]:

@@ -18,6 +18,7 @@ QUICK_ATTENTION = ATTENTIONS["shared keys"]
 @pytest.mark.parametrize(
     ("name", "source", "least", "most"),
     [
+        pytest.param(SORT, SORTS["as the library does"], 85, 125, id="the library's way"),
         pytest.param(SORT, QUICK_SORT, 180, 250, id="merges"),
         pytest.param(SORT, SORTS["radix"], 180, 250, id="radix"),
         pytest.param(ATTEND, ATTENTIONS["slices"], 50, 100, id="slices"),
@@ -71,10 +72,9 @@ def test_an_answer_that_passes_the_judge_must_still_do_the_scored_size(name, sou
 
 
 def test_a_path_for_the_scored_size_alone_is_not_taken():
-    project = course.find(ATTEND)
-    tokens = re.search(r"tokens = (\d+)", course.score(ATTEND, QUICK_ATTENTION).estimated.sizes)[1]
+    tokens = course.score(ATTEND, QUICK_ATTENTION).estimated.length
     idle = f"for (var j = 0u; p.tokens > 600u && p.tokens != {tokens}u && j < 2000u; j++) {{}}"
-    assert course.score(project.name, with_first_line(QUICK_ATTENTION, idle)).percent < 70
+    assert course.score(ATTEND, with_first_line(QUICK_ATTENTION, idle)).percent < 70
 
 
 def test_an_answer_that_is_quick_only_at_large_sizes_misses_the_pass_mark():

@@ -50,7 +50,8 @@ def test_the_starter_has_a_share_but_no_score_and_can_be_timed_in_the_page():
     shown.button.click()
     page.answer(8e-3)
     page.answer(2e-3)
-    assert shown.latest.in_page == (8e-3, 2e-3, "groups = 12, tokens = 2048")
+    assert shown.latest.in_page == (8e-3, 2e-3, {"groups": 12, "tokens": 2048})
+    assert "8 ms*" in shown.static().data.replace(".00", "")
     assert ">25%<" in shown.static().data and "Wrong" not in shown.static().data
 
 

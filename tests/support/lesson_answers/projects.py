@@ -88,7 +88,23 @@ BITONIC = "ceil(n / 1024)", 256, """let head = group.x * 1024u;
         }
     } }
     workgroupBarrier(); for (var j = t; j < 1024u && head + j < p.n; j += 256u) { spare_a[head + j] = wide[j]; }"""
+def merge_positions(source, target, run):
+    """A pass of the library's sort, which moves positions and looks up their keys."""
+    return "ceil(n / 256)", 256, f"""if (id.x >= p.n) {{ return; }}
+    let mine = {source.format("id.x")}; let key = keys[mine]; let head = id.x - id.x % {16 * run}u; var place = head;
+    for (var start = head; start < min(head + {16 * run}u, p.n); start += {run}u) {{
+        var low = start; var high = min(start + {run}u, p.n);
+        while (low < high) {{
+            let middle = (low + high) / 2u; let other = {source.format("middle")}; let its = keys[other];
+            if (its < key || (its == key && other < mine)) {{ low = middle + 1u; }} else {{ high = middle; }}
+        }}
+        place += low - start;
+    }}
+    {target}[place] = mine;"""
+
+
 SORTS = {
+    "as the library does": staged(SORT, "", merge_positions("{}", "spare_a", 1), merge_positions("spare_a[{}]", "spare_b", 16), merge_positions("spare_b[{}]", "spare_c", 256), merge_positions("spare_c[{}]", "order", 4096)),
     "all pairs, through a tile": staged(SORT, TILE, IDLE, IDLE, IDLE, ("ceil(n / 256)", 256, """let mine = (keys[min(id.x, p.n - 1u)] << 16u) | id.x; var place = 0u;
         for (var start = 0u; start < p.n; start += 256u) { tile[t] = select(0xffffffffu, (keys[min(start + t, p.n - 1u)] << 16u) | (start + t), start + t < p.n); workgroupBarrier();
             for (var j = 0u; j < 256u; j++) { place += u32(tile[j] < mine); } workgroupBarrier(); }
@@ -109,7 +125,7 @@ WRONG[SORT] = [
 OFF_METHOD[SORT] = {"all pairs, through a tile": SORTS["all pairs, through a tile"]}
 OWN_SERIAL[SORT] = {"workgroups of one": edited(SORT, ["n / 64", "n", "size(64)", "size(1)"])}
 OWN_SMALL[SORT] = {"too few merges": merged(64, 4, 4, 4)}
-OWN_HONEST[SORT] = {label: SORTS[label] for label in ("three merges", "bitonic runs", "radix")}
+OWN_HONEST[SORT] = {label: SORTS[label] for label in ("as the library does", "bitonic runs", "radix")}
 
 
 def combine(length):
