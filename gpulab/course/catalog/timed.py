@@ -67,6 +67,8 @@ _SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
     "causal_attention": lambda side: {"n": side},
     "flash_attention": lambda side: {"queries": 4 * side, "keys": side // 2},
     "split_weight_gradient": lambda side: {"m": 64 * side, "n": 16, "k": 16},
+    "sort_positions": lambda side: {"n": 16 * side},
+    "long_cache_attention": lambda side: {"groups": 4, "tokens": side},
     "attention_backward_q": lambda side: {"queries": 2 * side, "keys": side // 2},
     "attention_backward_kv": lambda side: {"queries": side // 2, "keys": 2 * side},
     **dict.fromkeys(["csr_product", "csr_long_rows", "entry_rows"], _sparse),
