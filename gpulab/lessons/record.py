@@ -24,6 +24,14 @@ _SWEEPS_BY_LESSON = {
     "transformer": ["feed_forward"],
     "ports": ["dialects", "tensor_cores"],
     "in_triton": ["triton"],
+    "hardware": ["resident_workgroups", "branch_patterns"],
+    "scans": ["scan_methods"],
+    "sorting": ["radix_bits"],
+    "sparse": ["sparse_teams"],
+    "bits": ["quantised_matvec"],
+    "chat": ["chat_products"],
+    "library": ["little_library"],
+    "projects": ["library_sort_lengths", "library_cache_lengths"],
 }
 SWEEPS: dict[str, Callable[[bool], Sweep]] = {
     name: pkgutil.resolve_name(f"gpulab.lessons.{lesson}:{name}")

@@ -30,9 +30,9 @@ each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exerci
 
 def test_the_catalog_is_whole():
     names = [exercise.name for exercise in EXERCISES]
-    assert len(set(names)) == len(names) >= 40
+    assert len(set(names)) == len(names) >= 100
     assert sorted(names) == sorted(file.stem for file in SHADERS.glob("exercises/[012]*/*.wgsl"))
-    assert {int(exercise.lesson[:2]) for exercise in EXERCISES} >= set(range(16))
+    assert {int(exercise.lesson[:2]) for exercise in EXERCISES} == set(range(25))
     assert sum(exercise.repair for exercise in EXERCISES) >= 6
     manual = (Path(__file__).parents[2] / "docs" / "exercises.md").read_text(encoding="utf-8")
     assert [name for name in names if name not in manual] == []
