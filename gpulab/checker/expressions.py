@@ -13,7 +13,7 @@ from gpulab.checker.memory import Component, Place, Pointer, Reference, Register
 from gpulab.checker.monitor import Monitor
 from gpulab.checker.program import VettedShader
 from gpulab.checker.subgroups import SHUFFLES, SUBGROUP_BUILTINS, shuffle_gaps
-from gpulab.checker.undefined import GAPS, Gap, Site
+from gpulab.checker.undefined import FROM_NAN, GAPS, Gap, Site
 from gpulab.checker.values import Value
 from gpulab.wgsl import syntax
 from gpulab.wgsl.builtins import ATOMICS, BARRIERS
@@ -194,7 +194,15 @@ class Evaluator(abc.ABC):
             target = self.resolve(node.callee.template[0], scope)
             assert isinstance(target, Numeric)
             return bitcast(arguments[0], target)
-        return self._construct(node.callee, arguments, scope)
+        return self._conversion(node, arguments, self._construct(node.callee, arguments, scope))
+
+    def _conversion(self, node: syntax.Call, arguments: list[Value], result: Value) -> Value:
+        """A NaN that an earlier undefined value may have caused is blamed on that alone."""
+        if not self.monitor.watching or self.program.allows_nan:
+            return result
+        if any(site.gap is not FROM_NAN for site in self.monitor.journal.undefined.seen):
+            return result
+        return self._undefined(node, FROM_NAN, result, values.lost_nans(arguments, result))
 
     def _builtin(self, node: syntax.Call, arguments: list[Value]) -> Value:
         name = node.callee.name

@@ -34,6 +34,8 @@ def _outside_domain(when: str) -> Gap:
 _NEGATIVE, _BEYOND_ONE = _outside_domain("of a negative number"), _outside_domain("beyond ±1")
 _MULTIPLY = "A GPU computes exp2(y * log2(x)). Multiply out a whole power, as in x * x."
 _GUARD = "Give that case a value of its own, with `if` or `select`."
+# Of a conversion to an integer, such as `i32(x)`.
+FROM_NAN = Gap("of NaN", f"Look for a division of 0 by 0. {_GUARD}", True)
 # For each numeric built-in, its gaps, each with a test of the arguments.
 GAPS: dict[str, dict[Gap, Callable[..., np.ndarray]]] = {
     **{name: {_NEGATIVE: lambda x: x < 0} for name in ("inverseSqrt", "log", "log2", "sqrt")},

@@ -53,6 +53,14 @@ def convert(value: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return value.astype(dtype, copy=False)
 
 
+def lost_nans(arguments: list[Value], result: Value) -> np.ndarray:
+    """Where a conversion made an integer of NaN."""
+    match arguments, result:
+        case [np.ndarray() as x], np.ndarray() if x.dtype.kind == "f" and result.dtype.kind in "iu":
+            return np.isnan(x)
+    return np.zeros(1, bool)
+
+
 def type_of(value: Value) -> Type:
     """The type of `value`."""
     if isinstance(value, list):

@@ -38,6 +38,16 @@ def test_an_undefined_result_is_named_unless_it_is_dropped(call):
     assert check(made + "y[i] = select(made, 0.0, t < 999);").ok
 
 
+@pytest.mark.parametrize("call", ["i32(v / v)", "u32(v / v)", "vec2i(vec2(1.0, v) / v).y"])
+def test_an_integer_made_of_nan_is_undefined(call):
+    made = f"let v = x[i];\nlet made = f32({call});\n"
+    report = check(made + "y[i] = made;")
+    assert summary(report) == [("undefined", "y", 3)]
+    assert f"{call.partition('(')[0]}() of NaN" in report.findings[0].message
+    assert check(made + "y[i] = select(made, 0.0, v == 0);").ok
+    assert check(made + "y[i] = made; // @allow_nan").ok
+
+
 @pytest.mark.parametrize(
     ("use", "reaches"),
     [

@@ -55,6 +55,7 @@ WRONG |= {
         ("values", "round(w[first + j] / divisor)", "w[first + j] / divisor + 0.5"),
         ("values", "/ 127.0", "/ 128.0"),
         ("values", "select(scale, 1.0, scale == 0.0)", "scale + 1e-8"),
+        ("undefined", "select(scale, 1.0, scale == 0.0)", "scale"),
         ("values", "/ divisor", ".wzyx / divisor"),
     ],
     "int8_matvec": [
@@ -107,6 +108,7 @@ FAIR |= {
     "from_bfloat16": [("select(word << 16u, word & 0xffff0000u, i % 2u == 1u)", "extractBits(word, i % 2u * 16u, 16u) * 65536u")],
     "to_bfloat16": [("return (bits + 0x7fffu + is_odd) >> 16u;", "let low = bits % 65536u; if (low > 32768u || (low == 32768u && is_odd == 1u)) { return bits / 65536u + 1u; } return bits / 65536u;")],
     "quantise_rows": [
+        ("pack4xI8(vec4i(round(w[first + j] / divisor)))", "select(pack4xI8(vec4i(round(w[first + j] / scale))), 0u, scale == 0.0)"),
         ("pack4xI8(vec4i(round(w[first + j] / divisor)))", "pack4x8snorm(w[first + j] / (127.0 * divisor))"),
         ("select(scale, 1.0, scale == 0.0)", "max(scale, 1e-30)", "round(w[first + j] / divisor)", "floor(w[first + j] * (1.0 / divisor) + 0.5)"),
         ("q[first + j] = pack4xI8(vec4i(round(w[first + j] / divisor)));",
