@@ -132,7 +132,7 @@ def _budget(problem: Problem) -> Markup:
         measure = MEASURES[name]
         bound = "at least" if measure.is_minimum else "at most"
         phrase = f"{bound} {measure.spell(limit)} {measure.label}"
-        (general if measure.is_general else own).append(phrase)
+        (general if measure.is_general and name not in problem.featured else own).append(phrase)
     where = spell(case.sizes)
     parts = [paragraph(f"{'; '.join(own)}.", f"Budget at {where}:")] if own else []
     if general:
@@ -252,7 +252,8 @@ def _window(focus: int, count: int, size: int) -> range:
 def _costs(verdict: Verdict, trial: Trial) -> Markup:
     """Each limit that was missed, with its cause. If none was, those of the exercise's lesson."""
     missed = [cost for cost in verdict.costs if not cost.ok]
-    own = [cost for cost in verdict.costs if cost.ok and not MEASURES[cost.measure].is_general]
+    met = (cost for cost in verdict.costs if cost.ok)
+    own = [cost for cost in met if cost.is_featured or not MEASURES[cost.measure].is_general]
     if not missed and not own:
         return Markup()
     parts = [paragraph("", f"{'Over' if missed else 'Within'} budget at {trial}.")]

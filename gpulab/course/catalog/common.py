@@ -27,14 +27,21 @@ def lesson(
     """A function that adds the exercise in shaders/exercises/`stem`/NAME.wgsl to a list.
 
     Every exercise names a rule of sharing.py, and its own `budget` goes on top of that. If its
-    starter has changed since a release, `starter_was` maps the new text to the old.
+    starter has changed since a release, `starter_was` maps the new text to the old. `featured`
+    names a limit on sharing out work that is the very point of the exercise.
     """
 
-    def add(name: str, starter_was: dict[str, str] | None = None, **definition: Any) -> None:
+    def add(
+        name: str,
+        starter_was: dict[str, str] | None = None,
+        featured: Sequence[str] = (),
+        **definition: Any,
+    ) -> None:
         shader = SHADERS / "exercises" / stem / f"{name}.wgsl"
         definition = defaults | definition
         definition["budget"] = definition.pop("sharing") | definition.get("budget", {})
         exercise = kind(name, shader, lesson=stem, **definition)
+        exercise.featured.extend(featured)
         for new, old in (starter_was or {}).items():
             exercise.earlier_starters.append(exercise.starter.replace(new, old))
         into.append(exercise)

@@ -8,6 +8,8 @@ from gpulab.wgsl.template import Origin
 
 # With fewer of its lanes active than this, a line's trouble is the threads that wait.
 _MOSTLY_IDLE = 0.25
+_SHARE_OUT = "Give every thread a part of that work."
+_REGROUP = "Deal out the work so that a warp's lanes take the same branches, and as many turns."
 
 
 def long_path(report: Report) -> str:
@@ -82,7 +84,8 @@ def _waiting(launch: LaunchRecord) -> str:
     # If about one warp of each workgroup is at work, then the others wait too.
     is_one_warp = work.instructions <= launch.balance.total_span
     waiting = f"{size - lanes} of {size}" if is_one_warp else f"{WARP - lanes} of a warp's {WARP}"
-    return f"{waiting} threads wait while {running}. Give every thread a part of that work."
+    cure = _SHARE_OUT if work.lane_efficiency < _MOSTLY_IDLE else _REGROUP
+    return f"{waiting} threads wait while {running}. {cure}"
 
 
 def _running(launch: LaunchRecord, origin: Origin, work: LineWork) -> str:

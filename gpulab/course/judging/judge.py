@@ -144,7 +144,7 @@ class _Examination:
     def _costs(self, trial: Trial) -> list[Cost]:
         is_traced = self._is_quoted(trial.case)
         return [
-            Cost.of(trial.report, measure, limit)
+            Cost.of(trial.report, measure, limit, measure in self.problem.featured)
             for measure, limit in self.problem.limits(trial.case.known).items()
             if is_traced or not MEASURES[measure].needs_trace
         ]

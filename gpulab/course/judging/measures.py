@@ -16,8 +16,9 @@ class Measure:
 
     `explain` says in a student's terms why a run missed its limit. `by_line` names the count or
     the work that shows which lines spend it. A measure that `is_general` is about sharing out work
-    at all, and not about one lesson, so a verdict shows it only when it is missed. One that
-    `needs_trace` is counted only in the first case with a budget: a larger trace would be slow.
+    at all, and not about one lesson, so a verdict shows it only when it is missed, or when the
+    exercise features it. One that `needs_trace` is counted only in the first case with a budget: a
+    larger trace would be slow.
     """
 
     label: str

@@ -72,6 +72,8 @@ class Problem:
         self.starter, self.solution = parts.starter, parts.solution
         # Students' notebooks may still hold the starters of earlier releases.
         self.earlier_starters: list[str] = []
+        # General measures that are this exercise's own lesson, and so are always shown.
+        self.featured: list[str] = []
 
     @cached_property
     def entry_points(self) -> list[str]:

@@ -126,12 +126,13 @@ class Cost:
     used: float
     limit: float
     advice: str = ""  # Why it was missed, if it was.
+    is_featured: bool = False
 
     @classmethod
-    def of(cls, report: Report, measure: str, limit: float) -> "Cost":
+    def of(cls, report: Report, measure: str, limit: float, is_featured: bool = False) -> "Cost":
         """What the run in `report` used of a measure."""
         cost, explain = (
-            cls(measure, MEASURES[measure].read(report), limit),
+            cls(measure, MEASURES[measure].read(report), limit, is_featured=is_featured),
             MEASURES[measure].explain,
         )
         return cost if cost.ok or not explain else replace(cost, advice=explain(report))
