@@ -110,7 +110,7 @@ def draw_limits(ax: Axes, workgroup_size: int, kilobytes: int) -> None:
     supplies = {
         "threads": (workgroup_size, H100.sizes["threads_per_core"]),
         "slots": (1, H100.sizes["workgroups_per_core"]),
-        "memory, KB": (kilobytes, H100.sizes["workgroup_bytes_per_core"] // 1024),
+        "workgroup\nmemory, KB": (kilobytes, H100.sizes["workgroup_bytes_per_core"] // 1024),
     }
     spent = [name for name, (each, whole) in supplies.items() if (count + 1) * each > whole]
     for row, (name, (each, whole)) in enumerate(supplies.items()):
@@ -120,7 +120,8 @@ def draw_limits(ax: Axes, workgroup_size: int, kilobytes: int) -> None:
     ax.set(xlim=(0, 1), ylim=(2.5, -0.5), xticks=[])
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
-    ax.set_title(f"Limited by {' and '.join(name.partition(',')[0] for name in spent)}")
+    names = [name.partition(",")[0].replace("\n", " ") for name in spent]
+    ax.set_title(f"Limited by {' and '.join(names)}")
 
 
 def _resident(workgroup_size: int, kilobytes: int) -> int:

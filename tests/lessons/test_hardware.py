@@ -6,6 +6,8 @@ import pytest
 from lesson_kit import assert_clean_and_right
 
 import gpulab as gl
+from gpulab import course
+from gpulab.course import display
 from gpulab.display.diagram import subplots
 from gpulab.lessons import hardware, hardware_pictures
 from gpulab.paths import NOTEBOOKS
@@ -52,7 +54,7 @@ def test_an_unknown_pattern_is_refused(pattern, ways):
 @pytest.mark.parametrize(
     ("workgroup_size", "kilobytes", "warps", "spent"),
     [
-        (64, 8, 12, "memory"),
+        (64, 8, 12, "workgroup memory"),
         (32, 1, 32, "slots"),
         (64, 1, 64, "threads and slots"),
         (256, 4, 64, "threads"),
@@ -93,3 +95,18 @@ def test_the_times_that_the_lesson_quotes_were_measured():
 @pytest.mark.parametrize("sweep", [hardware.branch_patterns, hardware.resident_workgroups])
 def test_a_sweep_agrees_with_its_reference(sweep):
     assert {row.status for row in sweep(True).rows} == {"ok"}
+
+
+@pytest.mark.parametrize(
+    ("name", "label"), [("regroup_branch", "of lanes active"), ("jump_ahead", "(span)")]
+)
+def test_a_passing_answer_is_shown_the_measure_that_it_set_out_to_improve(name, label):
+    exercise = course.find(name)
+    shown = display.verdict_html(exercise.judge(exercise.solution))
+    assert label in shown.partition("Within budget")[2].partition("<details")[0]
+
+
+def test_lanes_that_disagree_are_told_to_regroup():
+    exercise = course.find("regroup_branch")
+    verdict = exercise.judge(exercise.starter.replace("group.x * WG + t", "t + group.x * WG"))
+    assert "take the same branches" in verdict.reasons[0]

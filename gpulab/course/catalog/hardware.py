@@ -20,7 +20,7 @@ def _repeated(step: Callable[[np.ndarray], np.ndarray], x: np.ndarray, times: in
 
 def _stereo(x: np.ndarray, steps: int) -> np.ndarray:
     left = _repeated(lambda v: v - 0.02 * v**3, x, steps)
-    right = _repeated(lambda v: v + 0.02 * v * (1 - abs(v)), x, steps)
+    right = _repeated(lambda v: v + 0.02 * v / (1 + abs(v)), x, steps)
     return np.where(np.arange(x.size) % 2, right, left)
 
 
@@ -107,7 +107,8 @@ add(
         [(1, 3), (2, 2), (3, 5), (range(300, 900), range(2, 30)), (LONG + 3, 30)],
     ),
     sharing=by_result("n", steps="steps / 2"),
-    budget={"lane_efficiency": 0.8, "flops": "5.5 * steps * n", "instructions": "0.4 * steps * n"},
+    featured=["lane_efficiency"],
+    budget={"lane_efficiency": 0.8, "flops": "4.5 * steps * n", "instructions": "0.4 * steps * n"},
     repair=True,
 )
 add(
@@ -123,6 +124,7 @@ add(
         [*TINY_MATRICES, (range(17, 50), range(17, 40)), (256, 33)],
     ),
     sharing=by_result("rows * cols", steps=20),
+    featured=["lane_efficiency"],
     budget={
         "lane_efficiency": 0.8,
         "flops": lambda rows, steps: 4 * rows * steps.sum(),
@@ -141,6 +143,7 @@ add(
     ),
     sharing=by_result("n", steps="steps / 4"),
     threads="n",
+    featured=["lane_efficiency"],
     budget={"lane_efficiency": 0.35, "flops": "steps * n", "instructions": "0.12 * steps * n"},
     repair=True,
 )
@@ -155,8 +158,14 @@ add(
     ),
     sharing=by_result("rows * cols", steps=10),
     workgroups="rows",
-    # A walk takes at least four instructions for each hop.
-    budget={"span": "3.5 * cols", "repeats": "cols / 3"},
+    # An unrolled walk has a short span too, but it still makes a load for each hop.
+    featured=["span"],
+    budget={
+        "span": "3.5 * cols",
+        "repeats": "cols / 3",
+        "shared_loads": "56 * rows * cols",
+        "global_loads": "32 * rows * cols",
+    },
 )
 add(
     "jump_ahead",
@@ -169,6 +178,7 @@ add(
     **tried_at("n", [5, 67, 256, 901], [1, 2, 3, range(100, 400), LONG + 3]),
     sharing=by_result("n", steps=15),
     threads="n",
+    featured=["span"],
     budget={"span": 1500},
     repair=True,
 )

@@ -13,7 +13,7 @@ EXERCISES: list[Exercise] = []
 def _scores(rng: np.random.Generator, n: int) -> np.ndarray:
     """Most are small. A few of each sign are near where `exp` overflows, or far beyond."""
     scores = 3 * normal(rng, n)
-    scores[3::16] = np.resize([100, -100, 17, -17, 89, -89, 3e4, -3e4], scores[3::16].size)
+    scores[3::16] = np.resize([100, -100, 17, -17, 88.8, -88.8, 3e4, -3e4], scores[3::16].size)
     return scores
 
 

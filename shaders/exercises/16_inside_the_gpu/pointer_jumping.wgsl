@@ -3,7 +3,7 @@
 /// A row of `links` has at most 256 nodes, which form one or more chains. Each element is the
 /// column that its node leads to, and the end of a chain leads to itself. Write to `y` how many hops
 /// each node is from its end: the links 2, 1, 1 give 2, 0, 1. Each row has one workgroup. The
-/// budget's span is too short for any thread to walk a long chain.
+/// budget has neither the span nor the loads for a thread to walk a long chain.
 ///
 /// Hint: Let each node keep a node that lies `ahead` of it, and the `hops` to get there. At first
 /// that is its link, and 1 hop, or 0 for an end.

@@ -3,8 +3,8 @@
 /// This kernel copies `x` to `y`, and puts each loud value, one above 1, through `tame`. About one
 /// in ten is loud, in no pattern, so nearly every warp runs `tame` for the sake of three lanes. Let
 /// each workgroup first list its loud values, however many, and then deal them out to its first
-/// threads. At least 35% of the lanes must be active, and there are no flops to spare for taming
-/// the quiet values.
+/// threads. At least 35% of the lanes must be active, so keep the workgroups large: a short list
+/// cannot fill a warp. There are no flops to spare for taming the quiet values.
 ///
 /// Hint: `atomicAdd(&waiting, 1u)` returns the count from before, so each thread that calls it gets
 /// a place of its own in `queue`. Store the value's index there.

@@ -22,7 +22,7 @@ fn soften(value: f32) -> f32 {
 
 fn swell(value: f32) -> f32 {
     var v = value;
-    for (var step = 0u; step < p.steps; step++) { v += 0.02 * v * (1.0 - abs(v)); }
+    for (var step = 0u; step < p.steps; step++) { v += 0.02 * v / (1.0 + abs(v)); }
     return v;
 }
 

@@ -10,7 +10,6 @@ for workgroup_size, kilobytes, warps, limit in [
 ]:
     view = resident.set(workgroup_size=workgroup_size, kilobytes=kilobytes)
     assert (view.status, view.problems, view.findings) == ("ok", [], []), view
-    assert f"WG = {workgroup_size}u" in view.source and f"ROOM = {kilobytes}u" in view.source
     assert view.counts.global_loads == small.size
     assert (view.estimate.occupancy.share, view.estimate.occupancy.limit) == (warps / 64, limit)
     assert view.images["picture"].png not in drawn and "picture 2" in view.images

@@ -36,6 +36,14 @@ def dealing(body, top=""):
     return f"{before}{top}\n@compute @workgroup_size(64)\nfn deal({ID}, {GROUP}, {LOCAL}) {{\n{body}\n}}\n@compute{walk}"
 
 
+def strides(link):
+    """A walk along a chain with its loop unrolled. `link` opens the load of one link."""
+    return f"""if (t >= p.cols) {{ return; }} var at = t; var count = 0u;
+    loop {{ let far = {link * 8}at{"]" * 8}; if ({link}far] == far) {{ break; }} at = far; count += 8u; }}
+    while ({link}at] != at) {{ at = {link}at]; count++; }}
+    y[first + t] = count;"""
+
+
 EITHER = "if (id.x % 2u == 0u) { y[id.x] = soften(x[id.x]); } else { y[id.x] = swell(x[id.x]); }"
 COOL = "var heat = x[i]; let count = steps[i % p.cols]; for (var s = 0u; s < count; s++) { heat -= 0.01 * heat * abs(heat); } y[i] = heat;"
 WALK = "var at = col; var count = 0u; loop { let to = FROM; if (to == at) { break; } at = to; count++; } y[group.x * p.cols + col] = count;"
@@ -103,6 +111,7 @@ NAIVE |= {
 OFF_METHOD |= {
     "regroup_branch": {
         "both, and keep one": main("regroup_branch", 64, "if (id.x < p.n) { let v = x[id.x]; y[id.x] = select(soften(v), swell(v), id.x % 2u == 1u); }", "ceil(n / 64)"),
+        "one loop that selects": main("regroup_branch", 64, "if (id.x >= p.n) { return; } var v = x[id.x]; for (var s = 0u; s < p.steps; s++) { v *= 1.0 + select(-0.02 * v * v, 0.02 / (1.0 + abs(v)), id.x % 2u == 1u); } y[id.x] = v;", "ceil(n / 64)"),
         "runs of half a warp": edited("regroup_branch", ["WG = 64u", "WG = 32u", "n / 64", "n / 32"]),
     },
     "uneven_loops": {
@@ -116,6 +125,8 @@ OFF_METHOD |= {
     "room_for_more": {"only more threads": starter("room_for_more", "WG = 128u", "WG = 256u")},
     "pointer_jumping": {
         "every thread walks": main("pointer_jumping", 256, f"let col = t; if (t < p.cols) {{ {WALK_LINKS} }}"),
+        "strides of eight hops": main("pointer_jumping", 256, f"let first = group.x * p.cols; ahead[t] = t; if (t < p.cols) {{ ahead[t] = links[first + t]; }} workgroupBarrier(); {strides('ahead[')}"),
+        "strides in global memory": main("pointer_jumping", 256, f"let first = group.x * p.cols; {strides('links[first + ')}"),
         "walks in workgroup memory": main("pointer_jumping", 256, f"let col = t; if (t < p.cols) {{ ahead[t] = links[group.x * p.cols + t]; }} workgroupBarrier(); if (t < p.cols) {{ {WALK.replace('FROM', 'ahead[at]')} }}"),
     },
     "jump_ahead": {
@@ -168,6 +179,13 @@ OWN_HONEST |= {
                 for (var k = 0u; k < 4u; k++) { ahead[t + 64u * k] = node[k]; hops[t + 64u * k] = count[k]; } workgroupBarrier();
                 for (var k = 0u; k < 4u; k++) { count[k] += hops[node[k]]; node[k] = ahead[node[k]]; } workgroupBarrier(); }
             for (var k = 0u; k < 4u; k++) { if (t + 64u * k < p.cols) { y[first + t + 64u * k] = count[k]; } }"""),
+        "all in workgroup memory": main("pointer_jumping", 256, """let i = group.x * p.cols + t;
+            if (t < p.cols) { ahead[t] = links[i]; hops[t] = select(1u, 0u, links[i] == t); }
+            for (var reach = 1u; reach <= WG; reach *= 2u) {
+                var count = 0u; var node = 0u; workgroupBarrier();
+                if (t < p.cols) { count = hops[ahead[t]]; } if (t < p.cols) { node = ahead[ahead[t]]; } workgroupBarrier();
+                if (t < p.cols) { hops[t] += count; ahead[t] = node; } }
+            if (t < p.cols) { y[i] = hops[t]; }"""),
         "a fixed number of rounds": edited("pointer_jumping", ["reach < p.cols", "reach <= WG"]),
     },
     "jump_ahead": {

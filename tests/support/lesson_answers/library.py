@@ -26,6 +26,7 @@ WRONG |= {
         ("values", STABLE, "log(1.0 + exp(min(z, 80.0)))"),
         ("values", STABLE, "max(z, 0.0)"),
         ("values", STABLE, "z + log(1.0 + exp(min(-z, 80.0)))"),
+        ("values", STABLE, "select(log(1.0 + exp(z)), z, z >= 89.0)"),
         LOOSE_GUARD,
     ],
     "maxout_backward": [
