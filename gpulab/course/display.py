@@ -106,6 +106,8 @@ def _launches(problem: Problem) -> Markup:
         formula, unit = problem.grid_formula(entry_point)
         if not formula or entry_point in chosen:
             return "as your `// @workgroups` line says"
+        if formula == "1":
+            unit = unit.removesuffix("s")
         rounded = ", rounded up to whole workgroups" if unit == "threads" else ""
         return f"`{formula}` {unit}{rounded}"
 

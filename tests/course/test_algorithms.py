@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import gpulab as gl
+from gpulab import course
 from gpulab.cli import main
 from gpulab.course import Exercise, display, registry
 from gpulab.course.judging.judge import differs_on_device
@@ -57,6 +58,7 @@ def test_a_kernel_makes_its_own_scratch_and_every_launch(rng):
 def test_the_task_lists_the_launches():
     assert "<b>Launches:" in display.task_html(SCAN) and "carries" in display.task_html(SCAN)
     assert "counts from 0" in display.task_html(SORT)
+    assert "</code> workgroup; then" in display.task_html(course.find("bracket_depth"))
 
 
 def test_a_grid_line_is_for_the_entry_point_below_it():
