@@ -1,4 +1,4 @@
-"""Sets the checker's counts for every solution beside Nsight Compute's for its CUDA translation.
+"""Sets the checker's counts for one-launch solutions beside Nsight Compute's for their CUDA.
 
 Run it on an NVIDIA GPU, with `ncu` on the path: python tests/support/nsight.py
 Further arguments go to the compiler, such as -Xptxas=-O0.
@@ -43,13 +43,16 @@ def compare(*options):
     import gpulab as gl
     from gpulab.ports.translated import argument_for, translation_for
 
-    jobs, counted = [], []
-    for case in SOLUTIONS.values():
-        ((dispatch, _),) = launches(case)
+    jobs, counted = [], {}
+    for name, case in SOLUTIONS.items():
+        (dispatch, _), *later = launches(case)
+        if later:
+            print(f"{name}: passed over, because it takes {1 + len(later)} launches")
+            continue
         cuda = translation_for(dispatch, "cuda")
         given = [(each.kind, argument_for(each, dispatch)) for each in cuda.parameters]
         jobs.append((cuda.source.text, cuda.name, dispatch.workgroups, cuda.workgroup_size, given))
-        counted.append(gl.check(case).counts)
+        counted[name] = gl.check(case).counts
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "jobs").write_bytes(pickle.dumps(jobs))
         ncu = ["ncu", "--csv", "--clock-control", "none", "--metrics", ",".join(METRICS)]
@@ -61,7 +64,7 @@ def compare(*options):
         count = int(float(row["Metric Value"].replace(",", "")))
         measured[int(row["ID"])][METRICS[row["Metric Name"]]] = count
     agreed = Counter()
-    for n, (name, counts) in enumerate(zip(SOLUTIONS, counted, strict=True)):
+    for n, (name, counts) in enumerate(counted.items()):
         for what, ours in [
             ("sectors", counts.global_sectors),
             ("conflicts", counts.bank_conflicts),
@@ -72,7 +75,7 @@ def compare(*options):
                 verdict = "as in ncu" if ours == sum(parts.values()) else f"but ncu has {parts}"
                 print(f"{name}: {ours} {what}, {verdict}")
     print(f"Of {len(jobs)} solutions, these agree exactly: {dict(agreed)}")
-    print(f"{sum(counts.shared_loads > 0 for counts in counted)} use workgroup memory.")
+    print(f"{sum(counts.shared_loads > 0 for counts in counted.values())} use workgroup memory.")
 
 
 if __name__ == "__main__":
