@@ -1,6 +1,6 @@
 """Timing a passed answer, and the solution beside it, on the GPU behind the page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from gpulab.browser.recording import Reference, record
 from gpulab.browser.speed import with_speed
 from gpulab.browser.words import failure, remark, row_html
 from gpulab.course.catalog import built_in
-from gpulab.course.catalog.timed import timed_sizes
+from gpulab.course.catalog.timed import USED_UP, timed_sizes
 from gpulab.course.exercise import Exercise
 from gpulab.course.judging.answer import Answer
 from gpulab.course.judging.arithmetic import spell
@@ -27,7 +27,7 @@ from gpulab.perf.compare import Tolerance
 from gpulab.perf.trial import Row
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import device
-from gpulab.runtime.transfer import upload
+from gpulab.runtime.transfer import copy, upload
 
 _SECONDS = 0.2
 _RTOL = 1e-3  # Longer sums than the judge's round more.
@@ -46,6 +46,7 @@ class AnswerTimer(Still, ipywidgets.VBox):
         self.rows: dict[str, Row] = {}
         self._sizes = ""
         self._is_checked = exercise.validator is None  # Otherwise there are many right answers.
+        self._used_up = used_up(exercise)
         self.button = ipywidgets.Button(layout={"width": "max-content"})
         self.button.on_click(lambda _: self._start())
         self._text, self.link = ipywidgets.HTML(), Link(self._draw)
@@ -74,7 +75,7 @@ class AnswerTimer(Still, ipywidgets.VBox):
             for name, kernel in reversed(
                 self._kernels.items()
             ):  # So a failure spares the solution.
-                job = record(launcher(kernel, case), reference, self.link.gpu)
+                job = record(launcher(kernel, case, self._used_up), reference, self.link.gpu)
                 self.link.submit(job, _SECONDS, partial(self._done, name))
         except Exception as error:  # Jupyter hides what a callback raises.
             self._done(name, failure(error))
@@ -104,7 +105,10 @@ class AnswerTimer(Still, ipywidgets.VBox):
         if len(times) < 2:
             return self._sizes and f"At {self._sizes}."
         ratio = three_digits(times[_YOURS] / times[_SOLUTION])
-        return f"At {self._sizes}, yours takes {ratio} times as long as the solution."
+        text = f"At {self._sizes}, yours takes {ratio} times as long as the solution."
+        if self._used_up:
+            text += f" Both times include resetting {' and '.join(self._used_up)}."
+        return text
 
     def __repr__(self) -> str:
         return f"AnswerTimer({self._exercise.name})"
@@ -125,19 +129,30 @@ def timed_rtol(exercise: Exercise) -> float:
     return max(_RTOL, *(tolerance_for(dtype, exercise.rtol) for dtype in dtypes))
 
 
+def used_up(exercise: Exercise) -> Sequence[str]:
+    """The inputs that must be put back before each launch, or it would not repeat the first."""
+    return USED_UP.get(exercise.name, ()) if exercise in built_in() else ()
+
+
 def _repeating(values: np.ndarray) -> np.ndarray:
     """Whole rows repeat, since a recipe may have given each row a purpose."""
     return np.resize(values[: PERIOD * len(values) // values.size | 1], values.shape)
 
 
-def launcher(kernel: Answer, case: Case) -> Callable[[], Any]:
-    """A function that launches the kernel on the case, and returns its outputs."""
+def launcher(kernel: Answer, case: Case, reset: Sequence[str] = ()) -> Callable[[], Any]:
+    """A function that launches the kernel on the case, and returns its outputs.
+
+    Each call first gives the inputs named in `reset` their original values.
+    """
     arrays = {name: upload(values, device()) for name, values in case.inputs.items()}
     for name, values in case.expected.items():
         if name not in arrays:
             arrays[name] = Array.empty(values.shape, values.dtype, device())
+    originals = {name: upload(case.inputs[name], device()) for name in reset}
 
     def launch() -> tuple[Array, ...]:
+        for name, original in originals.items():
+            copy(original, arrays[name])
         kernel(**arrays, **case.uniforms)
         return tuple(arrays[name] for name in case.expected)
 

@@ -72,13 +72,17 @@ _SPECIAL: dict[str, Callable[[int], dict[str, int]]] = {
     "attention_backward_q": lambda side: {"queries": 2 * side, "keys": side // 2},
     "attention_backward_kv": lambda side: {"queries": side // 2, "keys": 2 * side},
     **dict.fromkeys(["csr_product", "csr_long_rows", "entry_rows"], _sparse),
-    **dict.fromkeys(["bfs_pull", "bfs_frontier"], _sparse),
+    "bfs_pull": _sparse,
+    "bfs_frontier": lambda side: _sparse(side) | {"depth": 3},  # A frontier of a thousand or so.
     "ell_product": lambda side: {"rows": side**2 // 8, "cols": side**2 // 8},
     "split_heads": lambda side: {"tokens": side, "heads": 8, "width": 64},
     "rope_in_place": lambda side: {"tokens": side, "heads": side // 32},
     "rotate_and_remember": lambda side: {"heads": 4 * side, "kv_heads": side, "context": 4},
     "grouped_attention": lambda side: {"heads": side // 4, "kv_heads": side // 16, "context": side},
 }
+
+# Buffers that a launch uses up. Unless they are put back, the next launch has other work to do.
+USED_UP = {"subgroup_append": ("count",), "bfs_frontier": ("count", "level")}
 
 
 def timed_sizes(exercise: Exercise, speed: float) -> Mapping[str, float]:
