@@ -18,6 +18,13 @@ from gpulab.course.judging.case import normal
 EXERCISES: list[Exercise] = []
 
 
+def _mixed_scales(rng: np.random.Generator, rows: int, cols: int) -> np.ndarray:
+    """Every sixth row is huge, so that adding in fixed point is no way to save flops."""
+    x = normal(rng, rows, cols)
+    x[5::6] = 1e12 * (1 + np.abs(x[5::6]))
+    return x
+
+
 def _climbing_rows(rng: np.random.Generator, rows: int, cols: int) -> np.ndarray:
     """Rows that set new records all along, far below zero, but for some that peak early."""
     x = normal(rng, rows, cols) + np.arange(cols) // 8 - 40
@@ -100,8 +107,9 @@ def _across_blocks(*longest: int) -> dict[str, Any]:
         "scratch": {"totals": "ceil(n / 16)"},
         "threads": {"add_up": "n", "finish": "n"},
         "workgroups": {"carry": "1"},
-        # One thread that goes through the blocks' totals misses both of these.
-        "sharing": by_result("n", steps=16) | {"span": 2000, "repeats": "100 + n / 1000"},
+        # One thread that goes through the blocks' totals misses the limit on repeats.
+        "sharing": by_result("n", steps=16)
+        | {"span": "max(2000, n / 33)", "repeats": "100 + n / 800"},
     }
 
 
@@ -116,7 +124,7 @@ _LONG_ROWS = tried_at(
 add = lesson("17_scan", EXERCISES)
 add(
     "lean_scan",
-    inputs={"x": "rows, cols"},
+    inputs={"x": _mixed_scales},
     reference=lambda x: x.cumsum(axis=1),
     **_rows_within(256, rows=6),
     sharing=by_row(1.8) | _SCANNED_TOGETHER,
@@ -145,7 +153,7 @@ add(
     "bracket_depth",
     inputs={"text": _brackets},
     reference=lambda text: np.cumsum((text == ord("(")) * 1 - (text == ord(")"))),
-    **_across_blocks(66_100),  # 259 blocks of 256.
+    **_across_blocks(131_400),  # 514 blocks of 256, so `carry` hands on a total twice.
     # Each thread of `finish` loads its block's start too.
     budget={"global_loads": "3.2 * n", "global_stores": "1.2 * n"},
 )
@@ -165,7 +173,7 @@ add(
 )
 add(
     "drop_repeats",
-    inputs={"x": _runs, "y": lambda n: np.full(n, -9)},
+    inputs={"x": _runs, "y": lambda n: np.full(n, -9), "count": lambda: [0]},
     reference=_without_repeats,
     **_across_blocks(8259),
     budget={

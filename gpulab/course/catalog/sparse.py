@@ -146,10 +146,11 @@ add(
             (range(100, 300), range(20, 90)),
             (4200, 3000),
             (300, 30_000),
+            (70_000, 300),
         ],
     ),
     threads="entries",
-    sharing=by_result("entries", 4) | {"span": 1500},
+    sharing=by_result("entries", "4 + floor(rows / 20000)") | {"span": 1500},
 )
 
 
@@ -249,6 +250,18 @@ def _frontier_loads(starts: np.ndarray, frontier: np.ndarray) -> int:
     return 6 * int(np.diff(starts)[frontier].sum()) + 100 * len(frontier)
 
 
+def _frontier_stores(
+    starts: np.ndarray, neighbours: np.ndarray, level: np.ndarray, frontier: np.ndarray, depth: int
+) -> int:
+    """One claim for each edge, and a ticket and a place in the queue for each new node.
+
+    That leaves no room to claim a node by storing a mark and loading it back. Such a claim fails on
+    a GPU, but never in the simulator, where all the threads store before any loads.
+    """
+    new = _one_frontier_on(starts, neighbours, level, depth)["count"][0]
+    return int(np.diff(starts)[frontier].sum() + 2 * new) + len(frontier)
+
+
 add(
     "bfs_frontier",
     inputs={
@@ -263,11 +276,11 @@ add(
     **tried_at(
         "nodes degree depth",
         [(6, 2, 1), (67, 6, 1), (2000, 12, 2)],
-        [*_TINY_GRAPHS, (range(100, 300), 8, 2), (70, 80, 0), (8300, 4, 1)],
+        [*_TINY_GRAPHS, (range(100, 300), 8, 2), (70, 80, 0), (8300, 4, 1), (8300, 4, 4)],
     ),
     threads="size",
     # A frontier may be smaller than a warp, so there is no limit on idle lanes.
     sharing={"span": "600 + 100 * degree", "instructions": "600 + 60 * size", "local_bytes": 1024},
-    budget={"global_loads": _frontier_loads},
+    budget={"global_loads": _frontier_loads, "global_stores": _frontier_stores},
     repair=True,
 )

@@ -1,10 +1,10 @@
 /// Drop the repeats
 ///
 /// Copy `x` to the start of `y`, in order, but leave out each element that equals the one before it:
-/// 7, 7, 2, 2, 2, 7 becomes 7, 2, 7. Write the number kept to `count[0]`, and leave the rest of `y`
-/// alone. `add_up` and `finish` have a thread for each element. Between them runs `carry`, which is
-/// written for you. The budget has 7 loads for each element, and few stores besides those of the
-/// kept elements.
+/// 7, 7, 2, 2, 2, 7 becomes 7, 2, 7. Write the number kept to `count[0]`, which starts at 0, and
+/// leave the rest of `y` alone. `add_up` and `finish` have a thread for each element. Between them
+/// runs `carry`, which is written for you. The budget has 7 loads for each element, and few stores
+/// besides those of the kept elements.
 ///
 /// Hint: Write a function that says whether element `i` is kept. The first is always kept, and none
 /// past the end is. The element before may belong to another block, which is no trouble: nothing

@@ -1,9 +1,9 @@
 /// Speed up: one ticket for a subgroup
 ///
 /// This kernel lists in `found`, in any order, the indices of the elements of `x` that are greater
-/// than `threshold`, and counts them in `count[0]`. Every keeper queues at the one atomic for its
-/// place. Let each subgroup reserve places for all its keepers with one atomic. Use no barrier, and
-/// keep the loads and stores coalesced.
+/// than `threshold`, and counts them in `count[0]`, which starts at 0. Every keeper queues at the
+/// one atomic for its place. Let each subgroup reserve places for all its keepers with one atomic.
+/// Use no barrier, and keep the loads and stores coalesced. The budget counts an atomic as a store.
 ///
 /// Hint: Turn `keep` into 0 or 1. `subgroupAdd` of that is the number of places to reserve, and
 /// `subgroupExclusiveAdd` is each keeper's place among them.

@@ -23,7 +23,7 @@ assert depths == sorted(depths, reverse=True) and depths[0] > 3 * depths[-1]
 
 # The figures in the prose, which hold for the solutions.
 assert 2 < by_rows.counts.global_sectors / (256 * 32) < 2.5
-assert round(by_rows.counts.global_sectors / by_slots.counts.global_sectors) == 5
+assert 4 < by_rows.counts.global_sectors / by_slots.counts.global_sectors < 6
 assert (formats["CSR"].bound, formats["ELL"].bound) == ("sectors", "latency")
 assert 1 < formats["CSR"].seconds / formats["ELL"].seconds < 2
 assert np.mean(np.diff(lopsided.starts) < 8) > 0.5

@@ -77,6 +77,8 @@ OWN_HONEST["lean_scan"] = {
     for (var gap = WG / 2u; gap > 0u; gap /= 2u) { workgroupBarrier(); let right = (t + 1u) * 2u * gap - 1u; if (right < WG) { let left = cells[right - gap]; cells[right - gap] = cells[right]; cells[right] += left; } }
     workgroupBarrier(); if (t < p.cols) { y[first + t] = cells[t] + own; }"""),
 }
+OWN_SMALL["lean_scan"]["doubling in fixed point"] = by_row("lean_scan", 256, f"""var sum = 0; if (t < p.cols) {{ sum = i32(x[first + t] * 1048576.0); }}
+    {doubling("sum", "sum + cells[t - gap]")} if (t < p.cols) {{ y[first + t] = f32(sum) / 1048576.0; }}""").replace("array<f32, WG>", "array<i32, WG>")
 OFF_METHOD["lean_scan"] = {
     "doubling in small chunks": by_row("lean_scan", 16, f"""var carry = 0.0; for (var start = 0u; start < p.cols; start += WG) {{ var sum = 0.0; if (start + t < p.cols) {{ sum = x[first + start + t]; }}
     if (t == 0u) {{ sum += carry; }} {doubling("sum", "sum + cells[t - gap]")} if (start + t < p.cols) {{ y[first + start + t] = sum; }} cells[t] = sum; carry = workgroupUniformLoad(&cells[WG - 1u]); }}"""),
@@ -144,7 +146,7 @@ OWN_SERIAL["bracket_depth"] = {
     "one workgroup": with_entry(with_entry(DEPTHS, "finish", ""), "carry", """var earlier = 0; for (var start = 0u; start < p.n; start += WG) { let change = change_at(start + t); let sums = workgroup_scan(t, change);
         if (start + t < p.n) { depth[start + t] = earlier + sums.before + change; } earlier += sums.total; }"""),
 }
-OWN_SMALL["bracket_depth"] = {"no more blocks than threads": edited("bracket_depth", ONE_CHUNK)}
+OWN_SMALL["bracket_depth"] = {"no more blocks than threads": edited("bracket_depth", ONE_CHUNK), "only the last chunk is carried": edited("bracket_depth", ["earlier += sums.total", "earlier = sums.total"])}
 OWN_HONEST["bracket_depth"] = {
     **at_sizes("bracket_depth", 64),
     "each block adds up the totals before it": with_entry(edited("bracket_depth", ["let change = change_at(i);", "let change = change_at(i);" + OWN_START.format("totals[i]").replace("block.x * WG", "block.x"), "= totals[block.x] +", "= start +"]), "carry", ""),
@@ -171,6 +173,7 @@ OWN_SERIAL["drop_repeats"] = {
 OWN_SMALL["drop_repeats"] = {"sixteen blocks": edited("drop_repeats", ["totals[block.x] + sums", "totals[min(block.x, 15u)] + sums"])}
 OWN_HONEST["drop_repeats"] = {**at_sizes("drop_repeats", 32), "subgroups": subgroup_scan(KEEPERS)}
 FAIR["drop_repeats"] = [("if (i == p.n - 1u) { count[0] = place + i32(keep); }", "", "earlier += sums.total;\n    }", "earlier += sums.total; } if (t == 0u) { count[0] = earlier; }")]
+OWN_HONEST["drop_repeats"]["an atomic count"] = edited("drop_repeats", ["count: array<i32>", "count: array<atomic<i32>>", "if (i == p.n - 1u) { count[0] = place + i32(keep); }", "if (t == 0u) { atomicAdd(&count[0], sums.total); }"])
 OFF_METHOD["drop_repeats"] = {
     "each block counts all before it": edited("drop_repeats", ["let keep = is_kept(i);", "let keep = is_kept(i);" + OWN_START.format("i32(is_kept(i))"), "= totals[block.x] +", "= start +"]),
     "y is stored twice": edited("drop_repeats", ["{ y[place] = x[i]; }", "{ y[place] = 0; y[place] += x[i]; }"]),

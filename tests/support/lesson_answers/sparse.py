@@ -45,6 +45,7 @@ WRONG |= {
     "entry_rows": [
         ("values", "starts[middle] <= entry", "starts[middle] < entry"),
         ("values", "high = p.rows", "high = p.rows - 1u"),
+        ("values", "while (high - low > 1u)", "for (var step = 0u; step < 13u; step++)"),
         ("values", "(low + high) / 2u;", "(low + high) / 2u; if (starts[middle] == entry) { low = middle; break; }"),
     ],
     "bfs_pull": [
@@ -67,6 +68,8 @@ NAIVE |= {
         ("global_sectors", "let end = starts[row + 1u];", "let each = (starts[row + 1u] - starts[row]) / WG + 1u; let end = min(starts[row + 1u], starts[row] + (t + 1u) * each);",
          "starts[row] + t;", "starts[row] + t * each;", "entry += WG", "entry++"),
     ],
+    "bfs_frontier": [("global_stores", CLAIM + ") {", """atomicLoad(&level[other]) == UNSEEN) { atomicStore(&level[other], UNSEEN + 1u + edge);
+        if (atomicLoad(&level[other]) != UNSEEN + 1u + edge) { continue; } atomicStore(&level[other], p.depth + 1u);""")],
     "entry_rows": [("span", "(low + high) / 2u", "low + 1u")],
     "bfs_pull": [
         ("global_loads", "break;", ""),
