@@ -97,7 +97,10 @@ def _keeps_the_order(x: np.ndarray, y: np.ndarray) -> str | None:
 def _are_the_largest(x: np.ndarray, y: np.ndarray, cols: int) -> str | None:
     for row, (keys, chosen) in enumerate(zip(x, y, strict=True)):
         if chosen.max() >= cols:
-            return f"Row {row} of `y` has a place that is unwritten, or that holds no column."
+            return (
+                f"Row {row} of `y` has a place that is unwritten, or that holds no column. Each"
+                f" place needs the column of a key, from 0 to {cols - 1}, and not the key itself."
+            )
         columns, times = np.unique(chosen, return_counts=True)
         if times.max() > 1:
             return f"Row {row} of `y` has column {columns[times.argmax()]} more than once."
@@ -129,7 +132,8 @@ add(
     sharing=_BY_ROW
     | {
         "span": lambda cols: _network_steps(cols) * cols,
-        "instructions": lambda rows, cols: 1.25 * rows * cols * _network_steps(cols),
+        # Room to pad every row to 1,024, but not to count ranks, even four at a time.
+        "instructions": lambda rows, cols: 1.6 * rows * cols * _network_steps(cols),
     },
     budget={
         "global_loads": "1.1 * rows * cols",

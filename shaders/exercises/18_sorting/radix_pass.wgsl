@@ -4,7 +4,7 @@
 /// their old order. `count` and `scan` are right: they leave in `table` the place where each block's
 /// keys of each digit start. But `scatter` hands out places in whatever order the threads arrive.
 /// Make it stable. No thread may go through the keys before its own, in workgroup memory or by
-/// loading them again.
+/// loading them again. Keep blocks of 256 keys: `table` has no room for more blocks.
 ///
 /// Hint: A key's place is its entry of `table`, plus the number of earlier threads in its workgroup
 /// that have the same digit. That number is a scan, and there are four digits.

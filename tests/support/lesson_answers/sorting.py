@@ -73,6 +73,7 @@ OWN_SMALL["bitonic_row"] = {
 OWN_HONEST["bitonic_row"] = resized("bitonic_row", 32, 100) | {
     "padded, in both directions": in_the_row(PADDED_NETWORK, size=64),
     "cell by cell": in_the_row(CELL_BY_CELL, size=64),
+    "always padded to 1,024": in_the_row(PADDED_NETWORK.replace("whole < p.cols", "whole < 1024u")),
 }
 OFF_METHOD["bitonic_row"] = {
     "ranks by counting": in_the_row(f"""{EACH_COLUMN} {{ let own = row[i]; var rank = 0u;
