@@ -76,8 +76,13 @@ add(
     ),
     scratch={"partial": "ceil(m / 16), k, n"},
     sharing=by_result("k * n", steps="2 * m"),
-    # Stretches of 16 to 256 rows fit. Going through all the rows takes several times as long.
-    budget={"span": "2000 + 1.5 * m", "busy_workgroups": 4},
+    budget={
+        # Stretches of 16 to 256 rows fit. Going through all the rows takes several times as long.
+        "span": "2000 + 1.5 * m",
+        "busy_workgroups": 4,
+        # A workgroup for each result reads down the columns, and takes three times this.
+        "global_sectors": "m * k * n / 2",
+    },
     repair=True,
 )
 add(

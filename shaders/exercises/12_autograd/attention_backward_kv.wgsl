@@ -3,12 +3,12 @@
 /// For the same `y = softmax(q @ k.T / 2) @ v`, write the gradients `dk` and `dv`. You have `dy`,
 /// and each query's `log_sum` and `average`.
 ///
-/// Now a thread has one key and its value, and goes through the queries. All threads want the same
-/// ones, so bring them through workgroup memory a block at a time, in one pass. Keep no scores, and
-/// store each result once.
+/// Now a thread loads one key and its value, once, and goes through the queries. All threads want
+/// the same ones, so bring their `q`, `dy`, `log_sum` and `average` through workgroup memory, a
+/// block at a time and in one pass. Keep no scores, and store each result once.
 ///
-/// Hint: It is `flash_attention` with the roles swapped. A block holds four things for each query:
-/// `q`, `dy`, `log_sum` and `average`.
+/// Hint: It is `flash_attention` with the roles swapped. Each thread fetches one query of the
+/// block, into four arrays in workgroup memory.
 /// Hint: For each query, find `weight` and `d_score` just as in the last exercise. `dv` gathers
 /// `weight * dy[i]`, and `dk` gathers `d_score * q[i] / 2`.
 /// Hint: The last block may be short. A thread with no key must fetch all the same.

@@ -4,8 +4,8 @@
 /// `log_sum`. Every row is one `vec4f`, and scores can be large. Given `dy`, write the gradient of
 /// `q` to `dq`. Write each query's `average` too, which the next exercise needs.
 ///
-/// A thread has one query. Keep no scores, load each key and value at most once for each query,
-/// and store each result once.
+/// A thread has one query. Let it load that query's own numbers once, before its loop, and each key
+/// and value at most once. Keep no scores, and store each result once.
 ///
 /// Hint: `average` is `dot(dy[i], y[i])`, so it is known before the loop starts.
 /// Hint: For each key, make its weight again as `exp(score - log_sum[i])`. The gradient of that

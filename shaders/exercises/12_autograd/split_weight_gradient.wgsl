@@ -3,7 +3,8 @@
 /// This computes `db = a.T @ dc`, where `a` is `m` × `k` and `dc` is `m` × `n`. It is right, but
 /// `m` is in the thousands and `db` is tiny, so a few threads do everything. Speed it up: let many
 /// workgroups of `parts` each sum a stretch of the `m` rows into `partial`, and let `total` add
-/// those up. `partial` has room for `ceil(m / 16)` matrices of the size of `db`.
+/// those up. `partial` has room for `ceil(m / 16)` matrices of the size of `db`. Keep the loads
+/// coalesced.
 ///
 /// Hint: Give the grid of `parts` a second axis, with a workgroup for each stretch of 64 rows or so.
 /// Hint: Stretch `s` writes its sums from `partial[s * p.k * p.n]` on. The last stretch may be short.

@@ -68,6 +68,17 @@ WRONG[SPLIT] = [
     (UNSET, "partial[id.y * p.k * p.n + id.x] = sum", "partial[id.y * p.k * p.n + id.x] += sum"),
 ]
 OFF_METHOD[SPLIT] = {"the starter": edited(SPLIT, []), "two or three stretches": stretches(1024)}
+OFF_METHOD[SPLIT]["a workgroup for each result"] = edited(SPLIT, []).split("// @workgroups")[0] + """var<workgroup> sums: array<f32, 64>;
+// @workgroups k * n
+@compute @workgroup_size(64)
+fn parts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t: u32) {
+    var sum = 0.0; for (var i = t; i < p.m; i += 64u) { sum += a[i * p.k + group.x / p.n] * dc[i * p.n + group.x % p.n]; } sums[t] = sum;
+    for (var gap = 32u; gap > 0u; gap /= 2u) { workgroupBarrier(); if (t < gap) { sums[t] += sums[t + gap]; } }
+    if (t == 0u) { partial[group.x] = sums[0]; }
+}
+// @workgroups ceil(k * n / 32)
+@compute @workgroup_size(32)
+fn total(@builtin(global_invocation_id) id: vec3u) { if (id.x < p.k * p.n) { db[id.x] = partial[id.x]; } }"""
 OWN_SERIAL[SPLIT] = {
     "workgroups of one": edited(SPLIT, ["k * n / 32", "k * n", "size(32)", "size(1)"]),
     "one workgroup": edited(SPLIT, ["ceil(k * n / 32), ceil(m / 64)", "ceil(k * n / 32)", "size(32)\nfn parts", "size(32, 8)\nfn parts",
@@ -91,6 +102,7 @@ WRONG[QUERIES] = [
     ("unwritten", "average[i] = usual;", ""),
 ]
 NAIVE[QUERIES] = [
+    ("global_loads", "dot(query, key)", "dot(q[i], key)"),
     ("global_loads", "let usual = dot(upstream, y[i]);", "var usual = 0.0; for (var j = 0u; j < p.keys; j++) { usual += exp(dot(query, k[j]) / 2.0 - shift) * dot(upstream, v[j]); }"),
     ("global_stores", "sum += d_score * key;", "sum += d_score * key; dq[i] = sum;"),
 ]
@@ -107,6 +119,7 @@ NAIVE[KEYS] = [
     ("global_stores", "// All have finished with it.", "if (id.x < p.keys) { dv[id.x] = d_value; }"),
     ("barriers_per_workgroup", "start += BLOCK", "start++", "min(BLOCK, p.queries - start)", "1u"),
     ("fetched_alone", "if (t < count)", "for (var i = 0u; t == 0u && i < count; i++)", "[t] =", "[i] =", "start + t", "start + i"),
+    ("loads_per_workgroup", "dot(query, key)", "dot(query, k[min(id.x, p.keys - 1u)])"),
     ("loads_per_workgroup", "- block_log_sum[i]", "- log_sum[start + i]"),
 ]
 ONE_RESULT[KEYS] = ("keys", """let key = k[id.x]; let value = v[id.x]; var d_key = vec4f(); var d_value = vec4f();
