@@ -20,7 +20,7 @@ from gpulab.display.style import Colour, styled
 from gpulab.lessons.library_bridge import library_cells, on_gpulab, share_adapter
 from gpulab.lessons.library_source import show_source
 from gpulab.lessons.shared_sweeps import lesson_sweep
-from gpulab.perf.sizing import fitting_size
+from gpulab.perf.sizing import benchmark_size, fitting_size
 from gpulab.perf.sweep import Sweep
 from gpulab.rounding import round_up
 
@@ -164,7 +164,7 @@ def little_library(quick: bool) -> Sweep:
     *definitions, _training = library_cells()
     exec("\n".join(definitions), library)
     weights = library["random_weights"]([(3, 32), (32, 32), (32, 1)], np.random.default_rng(0))
-    points = map_points(8 if quick else None)
+    points = map_points(benchmark_size(quick, 15, max(_SIDES), _H100_SECONDS, power=2))
     inputs = [library["tensor"](points), *weights]
 
     def score(**settings: int) -> Tensor:

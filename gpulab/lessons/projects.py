@@ -1,4 +1,4 @@
-"""The two projects: what each task is, how the attempts have gone, and the library's own times."""
+"""The two projects: what each task is, and how the attempts have gone."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -6,15 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from gpulab.core.attention import attention
-from gpulab.core.creation import tensor
-from gpulab.core.tensor import Tensor
 from gpulab.display.diagram import Fill, arrow, box, canvas, matrix, subplots, tint, write
 from gpulab.display.style import Colour, styled
 from gpulab.display.units import format_time
-from gpulab.lessons.shared_sweeps import host_noise, lesson_sweep
-from gpulab.ops.gather import positions_by_row
-from gpulab.perf.sweep import Sweep
 
 _FEWEST_PLACES = 6  # Along the axis of attempts.
 
@@ -72,38 +66,3 @@ def plot_attempts(
     ax.locator_params("x", integer=True)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return figure
-
-
-def library_sort_lengths(quick: bool) -> Sweep:
-    """The sort inside the gradient of a gather, by the number of keys."""
-    lengths = [1024] if quick else [1024, 4096, 16384, 65536]
-    keys = {n: (2 ** (16 * host_noise(n))).astype(np.uint32) % 2**16 for n in lengths}
-    on_gpu = {n: tensor(values) for n, values in keys.items()}
-    return lesson_sweep(
-        lambda n: Tensor(positions_by_row(on_gpu[n]._array, 2**16)),
-        {"n": lengths},
-        lambda n: np.argsort(keys[n], kind="stable"),
-        description="keys below 65,536",
-    )
-
-
-def library_cache_lengths(quick: bool) -> Sweep:
-    """Attention for 12 groups of 3 queries, by the length of the cache."""
-    lengths = [64] if quick else [128, 512, 2048, 8192]
-    queries = host_noise(12, 3, 64) - 0.5
-    caches = {tokens: host_noise(2, 12, tokens, 64) for tokens in lengths}
-    q = tensor(queries.reshape(36, 1, 64))
-    on_gpu = {tokens: [*map(tensor, cache)] for tokens, cache in caches.items()}
-
-    def reference(tokens: int) -> np.ndarray:
-        k, v = caches[tokens]
-        weights = np.exp(queries @ k.swapaxes(1, 2) / 8)
-        return (weights @ v / weights.sum(axis=-1, keepdims=True)).reshape(q.shape)
-
-    return lesson_sweep(
-        lambda tokens: attention(q, on_gpu[tokens][0], on_gpu[tokens][1]),
-        {"tokens": lengths},
-        reference,
-        bytes=lambda tokens: caches[tokens].nbytes,
-        description="12 groups of 3 queries, 64 wide",
-    )

@@ -31,7 +31,6 @@ _SWEEPS_BY_LESSON = {
     "bits": ["quantised_matvec"],
     "chat": ["chat_products"],
     "library": ["little_library"],
-    "projects": ["library_sort_lengths", "library_cache_lengths"],
 }
 SWEEPS: dict[str, Callable[[bool], Sweep]] = {
     name: pkgutil.resolve_name(f"gpulab.lessons.{lesson}:{name}")

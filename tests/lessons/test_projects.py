@@ -4,11 +4,6 @@ from gpulab.display.style import png
 from gpulab.lessons import projects
 
 
-@pytest.mark.parametrize("sweep", [projects.library_sort_lengths, projects.library_cache_lengths])
-def test_the_librarys_kernels_agree_with_numpy(sweep):
-    assert [row.status for row in sweep(quick=True).rows] == ["ok"]
-
-
 def test_the_picture_of_grouping_lists_equal_keys_by_position():
     words = [text.get_text() for text in projects.plot_grouping([7, 2, 7, 2]).axes[0].texts]
     assert words[:8] == [*"7272", *"1302"]

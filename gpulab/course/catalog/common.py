@@ -22,7 +22,7 @@ def coalesced(accesses: float) -> dict[str, str]:
 
 
 def lesson(
-    stem: str, into: list[Exercise], kind: type[Exercise] = Exercise, **defaults: Any
+    stem: str, into: list[Exercise], kind: type[Exercise] = Exercise, /, **defaults: Any
 ) -> Callable[..., None]:
     """A function that adds the exercise in shaders/exercises/`stem`/NAME.wgsl to a list.
 
