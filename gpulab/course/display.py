@@ -16,7 +16,7 @@ from gpulab.display import html
 from gpulab.display.colours import Colour
 from gpulab.display.html import bold, fold, join, paragraph, preformatted, tag
 from gpulab.runtime.device import device
-from gpulab.runtime.features import spell_features
+from gpulab.wgsl.features import spell_features
 
 _LOOKS = {  # For each outcome: its colour, its sign and its heading.
     "passed": (Colour.GREEN, "✓", "Passed"),

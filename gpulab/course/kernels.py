@@ -17,7 +17,7 @@ from gpulab.course.session import passed_here, tried_here
 from gpulab.course.work import checked_folder, judge_attempt
 from gpulab.display.colours import Colour
 from gpulab.errors import ArgumentError, Error
-from gpulab.runtime.features import lending
+from gpulab.wgsl.features import lending
 
 
 def kernel(name: str, folder: str | Path = ".") -> Answer:

@@ -14,7 +14,7 @@ from gpulab.errors import ArgumentError, OutOfMemoryError
 from gpulab.rounding import round_up
 from gpulab.runtime.device import Device
 from gpulab.runtime.encoder import Range
-from gpulab.runtime.features import lent_features
+from gpulab.wgsl.features import lent_features
 
 Shape = tuple[int, ...]
 

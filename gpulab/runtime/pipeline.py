@@ -15,11 +15,11 @@ import wgpu
 from gpulab.errors import ShaderError
 from gpulab.runtime.device import Device
 from gpulab.runtime.encoder import Group, Pipeline
-from gpulab.runtime.features import features_used, lent_features
 from gpulab.runtime.limits import check_limits, check_metal_limit
 from gpulab.runtime.uniforms import Packer
 from gpulab.wgsl.declarations import strip_comments, without_extension
 from gpulab.wgsl.diagnostics import check_characters, check_without_compiler, explain
+from gpulab.wgsl.features import WHAT_NEEDS, features_used, lent_features
 from gpulab.wgsl.interface import reflect
 from gpulab.wgsl.nesting import check_nesting
 from gpulab.wgsl.template import Source
@@ -59,7 +59,8 @@ class Program:
     def pipeline(self) -> Pipeline:
         """The driver's machine code. A kernel that only the checker runs never gets this far."""
         if self._module is None:
-            _require(self.device, features_used(self._code))
+            for feature in sorted(features_used(self._code)):
+                self.device.require(feature, WHAT_NEEDS[feature])
         try:
             check_metal_limit(self.device, self._code, self.interface)
             return self.device.call(partial(self._build, self.device.gpu))
@@ -142,17 +143,11 @@ def _validate(device: Device, code: str, source: Source) -> wgpu.GPUShaderModule
     except wgpu.GPUError as error:
         report = str(error)
     if lacking := features_used(code) - device.features:
-        _require(device, lacking - lent_features.get())
+        for feature in sorted(lacking - lent_features.get()):
+            device.require(feature, WHAT_NEEDS[feature])
         check_without_compiler(source)
         return None
     raise explain(report, source, code, partial(_report_on, device))
-
-
-def _require(device: Device, features: set[str]) -> None:
-    if "shader-f16" in features:
-        device.require("shader-f16", "A kernel with `enable f16`")
-    if "subgroup" in features:
-        device.require("subgroup", "A kernel with subgroup operations")
 
 
 def _create_module(device: Device, code: str) -> wgpu.GPUShaderModule:

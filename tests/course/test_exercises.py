@@ -21,8 +21,8 @@ from gpulab.course.cells import exercise_cells
 from gpulab.course.judging.judge import examine
 from gpulab.course.judging.loopholes import effortless_result
 from gpulab.paths import SHADERS
-from gpulab.runtime.features import features_used, lending
 from gpulab.wgsl.declarations import strip_comments
+from gpulab.wgsl.features import features_used, lending
 
 EXERCISES = built_in()
 each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.name)

@@ -10,7 +10,7 @@ from gpulab import course
 from gpulab.course import Exercise, magics, registry, release, session
 from gpulab.course.grading import marks
 from gpulab.course.judging.judge import differs_on_device
-from gpulab.runtime.features import lending
+from gpulab.wgsl.features import lending
 
 SHADER = """
 /// A title

@@ -24,8 +24,8 @@ from gpulab.errors import (
 )
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import device
-from gpulab.runtime.features import lending
 from gpulab.runtime.transfer import download_all, upload
+from gpulab.wgsl.features import lending
 
 MAX_THREADS = 2**18
 # The subgroup sizes and orders of atomics that an answer must bear. The first has the budget.

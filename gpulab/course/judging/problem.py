@@ -25,8 +25,8 @@ from gpulab.course.judging.measures import MEASURES
 from gpulab.errors import ArgumentError
 from gpulab.files import read_text
 from gpulab.runtime.device import device
-from gpulab.runtime.features import OPTIONAL_FEATURES, spell_features
 from gpulab.wgsl.declarations import entry_points
+from gpulab.wgsl.features import OPTIONAL_FEATURES, spell_features
 from gpulab.wgsl.interface import Interface, reflect
 
 Sizes = Mapping[str, float | range | str]

@@ -9,6 +9,10 @@ from gpulab.wgsl.usage import uses_subgroups
 
 # Those that a kernel's source can ask for, each with its name in a sentence.
 OPTIONAL_FEATURES = {"subgroup": "subgroups", "shader-f16": "float16"}
+WHAT_NEEDS = {
+    "subgroup": "A kernel with subgroup operations",
+    "shader-f16": "A kernel with `enable f16`",
+}
 
 lent_features: ContextVar[frozenset[str]] = ContextVar("lent_features", default=frozenset())
 
