@@ -48,7 +48,7 @@ def test_a_translation_compiles_and_agrees(name):
     for dispatch, want in launches(CASES[name], simulated=name in LANGUAGE):
         assert not cuda_errors(translation_for(dispatch, "cuda").source.text)
         assert not metal_errors(translation_for(dispatch, "metal").source.text)
-        assert_agree(run_on("opencl", dispatch), want)
+        assert_agree(run_on("opencl", dispatch), want, name)
 
 
 def test_work_groups_that_run_at_once_keep_their_local_memory_apart():

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_shaders_agree_with_wgpu(name):
     for dispatch, want in launches(SHIPPED[name]):
-        assert_agree(run_on("cuda", dispatch), want)
+        assert_agree(run_on("cuda", dispatch), want, name)
 
 
 @pytest.mark.parametrize("name", LANGUAGE)

@@ -52,7 +52,9 @@ def run_on(backend, dispatch):
     return {name: prepared.download(name) for name in prepared.arrays}
 
 
-def assert_agree(got, want):
+def assert_agree(got, want, case=""):
+    if case == "radix_select":  # Atomics also choose among keys that tie, so compare the keys.
+        got, want = ({"found": np.take_along_axis(got["x"], x["y"], 1)} for x in (got, want))
     for name, expected in want.items():
         if name in IN_ANY_ORDER:
             np.testing.assert_array_equal(np.sort(got[name]), np.sort(expected), name)
