@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import gpulab as gl
+from gpulab.ops.planned import forget_plans
 
 # The same examples on every run. The first one compiles a kernel, so none has a deadline.
 settings.register_profile(
@@ -16,6 +17,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def fresh_plans():
+    """A test may change a limit or a threshold that an earlier one's plans were made under."""
+    forget_plans()
 
 
 @pytest.fixture
@@ -52,5 +59,6 @@ def lower_limit(monkeypatch):
     def lower(name, value):
         monkeypatch.setitem(gl.device().limits, name, value)
         gl.clear_cache()  # Or calls checked under the old limit would pass unchecked.
+        forget_plans()
 
     return lower

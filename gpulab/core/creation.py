@@ -15,7 +15,7 @@ from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device, resolve_device
 from gpulab.runtime.dtypes import host_array
 from gpulab.runtime.transfer import download_all, filled, upload, write
-from gpulab.wgsl.scalars import UINT32
+from gpulab.wgsl.scalars import FLOAT32, UINT32
 
 Place = str | Device
 
@@ -119,7 +119,7 @@ def _leaf(array: Array, requires_grad: bool, is_mask: bool) -> Tensor:
 
 
 def _dtype(dtype: Any) -> np.dtype:
-    return asked_dtype("float32" if dtype is None else dtype)
+    return FLOAT32 if dtype is None else asked_dtype(dtype)
 
 
 def _sizes(name: str, shape: Any) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ import math
 from gpulab.errors import ArgumentError
 from gpulab.ops.base import on_cpu
 from gpulab.ops.limits import WORKGROUP_SIZE
+from gpulab.ops.planned import planned
 from gpulab.ops.reduce import named_axes, without
 from gpulab.ops.teams import Teams, teams_for
 from gpulab.rounding import ceil_div
@@ -35,6 +36,7 @@ def argmax(x: Array, axis: int | None, keepdims: bool) -> Array:
     return winners.view(kept if keepdims else without(axes, x.shape))
 
 
+@planned
 def _winners(x: Array, *positions: Array) -> Array:
     """From (outer, length, inner) to (outer, 1, inner). `positions` come from an earlier launch."""
     outer, length, inner = x.shape

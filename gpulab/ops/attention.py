@@ -111,11 +111,8 @@ class Attention(Op):
             grads += [q.new(), k.new(), v.new()]
             on_cpu(attention_backward_numpy, [grad, q, k, v, self.problem, length], *grads)
         else:
-            inputs = {"q": q, "k": k, "v": v, "grad_out": grad}
-            wanted = self.needs_grad
-            grads += attention_launch.backward(
-                self.problem, length, inputs, out, log_totals, wanted
-            )
+            arrays = q, k, v, out, log_totals, grad
+            grads += attention_launch.backward(self.problem, length, *arrays, self.needs_grad)
         return [x and x.view(shape) for x, shape in zip(grads, self.shapes, strict=True)] + [None]
 
     def _four_axes(self, shape: tuple[int, ...]) -> tuple[int, ...]:

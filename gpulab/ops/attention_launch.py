@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from gpulab.ops.limits import WORKGROUP_SIZE, bindable, grid
+from gpulab.ops.planned import planned
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import Device
@@ -67,6 +68,7 @@ def tiles_for(device: Device, width: int, tokens: int, rows: int) -> Tiles:
     return Tiles(32 if rows <= _FEW_ROWS else 64, 64, 4, 4, 32, 16)
 
 
+@planned
 def forward(
     problem: Problem, length: int | Array, q: Array, k: Array, v: Array, out: Array
 ) -> Array:
@@ -96,22 +98,25 @@ def forward(
     return log_totals
 
 
+@planned
 def backward(
     problem: Problem,
     length: int | Array,
-    inputs: dict[str, Array],
+    q: Array,
+    k: Array,
+    v: Array,
     out: Array,
     log_totals: Array,
+    grad: Array,
     wanted: tuple[bool, ...],
-) -> list[Array | None]:
-    """The gradients of q, k and v. `inputs` has those three, and grad_out."""
-    q, k, v = inputs["q"], inputs["k"], inputs["v"]
+) -> tuple[Array | None, ...]:
+    """The gradients of q, k and v, from that of `out`."""
     launch, statistics = _Launcher(problem, length, k, v), log_totals.new((*log_totals.shape, 2))
-    arrays = {"out": out, "grad_out": inputs["grad_out"], "log_totals": log_totals}
+    arrays = {"out": out, "grad_out": grad, "log_totals": log_totals}
     arrays["statistics"], rows = statistics, problem.heads * problem.queries
     launch("backward_rows", arrays, rows, WORKGROUP_SIZE, threads=WORKGROUP_SIZE)
 
-    inputs = inputs | {"statistics": statistics}
+    inputs = {"q": q, "k": k, "v": v, "grad_out": grad, "statistics": statistics}
     grad_q = grad_k = grad_v = None
     if wanted[0]:
         arrays = inputs | {"grad_q": (grad_q := q.new())}
@@ -119,7 +124,7 @@ def backward(
     if wanted[1] or wanted[2]:
         arrays = inputs | {"grad_k": (grad_k := k.new()), "grad_v": (grad_v := v.new())}
         launch.tiled("backward_keys", arrays, problem.heads // problem.sharing, problem.keys)
-    return [grad_q, grad_k, grad_v]
+    return grad_q, grad_k, grad_v
 
 
 class _Launcher:

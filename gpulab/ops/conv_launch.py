@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from gpulab.ops import tiles, winograd
 from gpulab.ops.ladder import Problem, Rung
 from gpulab.ops.limits import BUSY_THREADS, WORKGROUP_SIZE, bindable, grid
+from gpulab.ops.planned import planned
 from gpulab.ops.reduce import reduce_middle
 from gpulab.ops.windows import Windows
 from gpulab.rounding import ceil_div, round_up
@@ -59,6 +60,7 @@ class Layer(NamedTuple):
         return Layer(self.groups, self.taps, self.filters, windows)
 
 
+@planned
 def forward(layer: Layer, x: Array, weight: Array, bias: Array | None, out: Array) -> None:
     inputs = [x, weight] if bias is None else [x, weight, bias]
     if layer.is_direct:
@@ -70,6 +72,7 @@ def forward(layer: Layer, x: Array, weight: Array, bias: Array | None, out: Arra
         _product("forward", layer, Problem(*sizes, transpose_b=layer.has_long_strides), inputs, out)
 
 
+@planned
 def input_gradient(layer: Layer, grad: Array, weight: Array, out: Array) -> None:
     windows = layer.windows
     if layer.is_direct:
@@ -85,6 +88,7 @@ def input_gradient(layer: Layer, grad: Array, weight: Array, out: Array) -> None
         _product("backward_input", layer, problem, [grad, weight], out)
 
 
+@planned
 def weight_gradient(layer: Layer, grad: Array, x: Array, out: Array) -> None:
     if layer.is_direct:
         _direct_weight_gradient(layer, grad, x, out)

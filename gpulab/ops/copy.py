@@ -12,6 +12,7 @@ from gpulab.ops.base import Op
 from gpulab.ops.checks import normal_axis
 from gpulab.ops.elementwise import IDENTITY, cast, clone, full
 from gpulab.ops.limits import bindable, grid
+from gpulab.ops.planned import planned
 from gpulab.ops.strided_copy import Walk, copy_strided
 from gpulab.ops.strides import Strides
 from gpulab.rounding import ceil_div
@@ -41,7 +42,8 @@ def narrow(x: Array, axis: int, start: int, stop: int) -> Array:
     return out
 
 
-def permute(x: Array, axes: Sequence[int]) -> Array:
+@planned
+def permute(x: Array, axes: tuple[int, ...]) -> Array:
     """A copy with its axes in another order."""
     out = x.new(tuple(x.shape[axis] for axis in axes))
     steps = strides.contiguous(x.shape)
@@ -142,13 +144,13 @@ class Transpose(Op):
 
     def forward(self, x: Array) -> Array:
         given = self.axes or range(x.ndim)[::-1]
-        self.axes = [normal_axis(self.name, axis, x.shape) for axis in given]
+        self.axes = tuple(normal_axis(self.name, axis, x.shape) for axis in given)
         if sorted(self.axes) != list(range(x.ndim)):
             raise ArgumentError(f"transpose: {given} must name each axis of shape {x.shape} once.")
         return permute(x, self.axes)
 
     def backward(self, grad: Array) -> Array:
-        return permute(grad, np.argsort(self.axes).tolist())
+        return permute(grad, tuple(map(self.axes.index, range(grad.ndim))))
 
 
 class Concatenate(Op):

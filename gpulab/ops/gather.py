@@ -9,6 +9,7 @@ from gpulab.ops.base import Op, on_cpu
 from gpulab.ops.checks import check_range
 from gpulab.ops.elementwise import full
 from gpulab.ops.limits import WORKGROUP_SIZE, grid, row_ranges
+from gpulab.ops.planned import planned
 from gpulab.runtime.array import Array, Shape
 from gpulab.runtime.kernel import Kernel, builtin
 from gpulab.runtime.transfer import snapshot, upload
@@ -50,6 +51,7 @@ def check_index(indices: Array | np.ndarray, size: int, axis: int) -> None:
     check_range(indices, range(-size, size), complaint)
 
 
+@planned
 def gather(table: Array, indices: Array) -> Array:
     """`table[indices]`."""
     out = table.new(indices.shape + table.shape[1:])
@@ -72,6 +74,7 @@ def scatter_add_numpy(rows: np.ndarray, indices: np.ndarray, shape: Shape) -> np
     return sums
 
 
+@planned
 def scatter_add(rows: Array, indices: Array, shape: Shape) -> Array:
     """A table of zeros, with each of the rows added where its index says."""
     table = full(shape, 0, rows.dtype, rows.device)

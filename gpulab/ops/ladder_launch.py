@@ -12,6 +12,7 @@ from gpulab.ops.copy import concatenate, narrow
 from gpulab.ops.elementwise import add
 from gpulab.ops.ladder import Problem, Rung
 from gpulab.ops.limits import bindable, halves
+from gpulab.ops.planned import planned
 from gpulab.ops.reduce import reduce_middle
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, Shape
@@ -36,9 +37,13 @@ def _problem(a: Shape, b: Shape, ta: bool, tb: bool, scalar: str) -> Problem:
 
 def multiply(a: Array, b: Array, ta: bool, tb: bool, named: Rung | None) -> Array:
     """The products, on the `named` rung or else in the fastest way."""
-    device, problem = a.gpu, _problem(a.shape, b.shape, ta, tb, WGSL_NAMES[a.dtype])
-    batch, m, n, k = problem[:4]
-    rung = named or ladder.tuned(device, problem)
+    problem = _problem(a.shape, b.shape, ta, tb, WGSL_NAMES[a.dtype])
+    return _multiply(a, b, problem, named or ladder.tuned(a.gpu, problem), named)
+
+
+@planned
+def _multiply(a: Array, b: Array, problem: Problem, rung: Rung | None, named: Rung | None) -> Array:
+    device, (batch, m, n, k) = a.gpu, problem[:4]
     # A rung that someone chose, or timed, runs just as it is. Only the default takes short cuts.
     is_default = rung is None
     rung, length, slices = tiles.choose(device, problem) if rung is None else (rung, k, 1)

@@ -13,6 +13,7 @@ from gpulab.ops.checks import launch_size, normal_axis
 from gpulab.ops.elementwise import IDENTITY, cast, full
 from gpulab.ops.formula import Formula
 from gpulab.ops.limits import BUSY_THREADS, grid, most_threads
+from gpulab.ops.planned import planned
 from gpulab.ops.teams import teams_for
 from gpulab.rounding import ceil_div
 from gpulab.runtime.array import Array, Shape
@@ -38,7 +39,13 @@ def reduce(
     op: str, x: Array, axes: Sequence[int], mean: bool = False, workgroup_size: int | None = None
 ) -> Array:
     """Combine along `axes`, which stay with size 1. `mean` divides a sum by its count."""
-    shape, count, passes = _folding(x.shape, tuple(axes))
+    return _reduce(op, x, tuple(axes), mean, workgroup_size)
+
+
+@planned
+def _reduce(op: str, x: Array, axes: tuple[int, ...], mean: bool, threads: int | None) -> Array:
+    shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
+    count = math.prod(x.shape[axis] for axis in axes)
     if count == 0 and op != "sum":
         raise ArgumentError(f"{op}: shape {x.shape} has no elements along an axis to be reduced.")
     if x.size == 0:
@@ -46,22 +53,15 @@ def reduce(
     divisor = count if mean else None
     if x.device is None:
         out = x.new(shape)
-        on_cpu(reduce_numpy, [op, x, tuple(axes), divisor], out)
+        on_cpu(reduce_numpy, [op, x, axes, divisor], out)
         return out
 
     dtype = x.dtype
-    *earlier, last = passes
+    *earlier, last = _passes(x.shape, axes)
     for folded in earlier:  # Only the last pass rounds to the result's type.
-        x = reduce_middle(op, x.view(folded), _accumulator(dtype), workgroup_size=workgroup_size)
-    out = reduce_middle(op, x.view(last), dtype, divisor, workgroup_size=workgroup_size)
+        x = reduce_middle(op, x.view(folded), _accumulator(dtype), workgroup_size=threads)
+    out = reduce_middle(op, x.view(last), dtype, divisor, workgroup_size=threads)
     return out.view(shape)
-
-
-@lru_cache(maxsize=1024)
-def _folding(shape: Shape, axes: tuple[int, ...]) -> tuple[Shape, int, list[Shape]]:
-    """The result's shape, how many elements go into each of its own, and the passes."""
-    kept = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
-    return kept, math.prod(shape[axis] for axis in axes), _passes(shape, axes)
 
 
 def _passes(shape: Shape, axes: tuple[int, ...]) -> list[Shape]:

@@ -6,6 +6,7 @@ from gpulab.ops.base import Op, on_cpu
 from gpulab.ops.checks import launch_size, normal_axis
 from gpulab.ops.copy import permute
 from gpulab.ops.elementwise import cast
+from gpulab.ops.planned import planned
 from gpulab.ops.teams import teams_for
 from gpulab.runtime.array import Array
 from gpulab.runtime.dtypes import float_type
@@ -32,33 +33,37 @@ class Softmax(Op):
 
     def forward(self, x: Array) -> Array:
         self.axis = normal_axis(self.name, self.axis, x.shape or (1,))
-        out = self._along_rows("forward", self._swapped(cast(x, float_type(x.dtype))))
+        x = self._swapped(cast(x, float_type(x.dtype)))
+        out = _along_rows("forward", self.logarithm, self.workgroup_size, x)
         self.save(out)
         return self._swapped(out)
 
     def backward(self, grad: Array) -> Array:
-        return self._swapped(self._along_rows("backward", self._swapped(grad), *self.saved))
+        inputs = self._swapped(grad), *self.saved
+        return self._swapped(_along_rows("backward", self.logarithm, self.workgroup_size, *inputs))
 
     def _swapped(self, x: Array) -> Array:
         if self.axis >= x.ndim - 1:
             return x
         axes = list(range(x.ndim))
         axes[self.axis], axes[-1] = axes[-1], axes[self.axis]
-        return permute(x, axes)
+        return permute(x, tuple(axes))
 
-    def _along_rows(self, direction: str, *inputs: Array) -> Array:
-        out = inputs[0].new()
-        if out.size == 0:
-            return out
-        width = out.shape[-1] if out.ndim else 1
-        rows = out.size // width
-        if out.device is None:
-            definition = softmax_numpy if direction == "forward" else softmax_backward_numpy
-            matrices = [x.view((rows, width)) for x in inputs]
-            on_cpu(definition, [*matrices, self.logarithm], out.view((rows, width)))
-        else:
-            teams = teams_for(out.device, width, self.workgroup_size, items_wanted=4, most_items=8)
-            batch = {} if teams.items else {"batch": 4 if teams.vector_size == 4 else 8}
-            kernel = teams.kernel(f"softmax/{direction}", out, logarithm=self.logarithm, **batch)
-            kernel(*inputs, out, rows=rows, vectors=teams.vectors, workgroups=teams.grid(out, rows))
+
+@planned
+def _along_rows(direction: str, logarithm: bool, threads: int | None, *inputs: Array) -> Array:
+    out = inputs[0].new()
+    if out.size == 0:
         return out
+    width = out.shape[-1] if out.ndim else 1
+    rows = out.size // width
+    if out.device is None:
+        definition = softmax_numpy if direction == "forward" else softmax_backward_numpy
+        matrices = [x.view((rows, width)) for x in inputs]
+        on_cpu(definition, [*matrices, logarithm], out.view((rows, width)))
+    else:
+        teams = teams_for(out.device, width, threads, items_wanted=4, most_items=8)
+        batch = {} if teams.items else {"batch": 4 if teams.vector_size == 4 else 8}
+        kernel = teams.kernel(f"softmax/{direction}", out, logarithm=logarithm, **batch)
+        kernel(*inputs, out, rows=rows, vectors=teams.vectors, workgroups=teams.grid(out, rows))
+    return out

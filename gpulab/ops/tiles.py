@@ -41,7 +41,7 @@ def _tile(rows: int, columns: int, thread_tile: tuple[int, int], depth: int) -> 
 GPU = Machine(  # Fitted to an H100.
     cores=132,
     wait=0.9,
-    host=30,
+    host=60,
     partial=1.6e-6,
     tiles={
         _tile(128, 128, (16, 8), 8): (175e3, 2),

@@ -1,11 +1,13 @@
 """Calls of public ops, at odd sizes, that between them launch every shader of the library."""
 
+from contextlib import contextmanager
 from unittest import mock
 
 import numpy as np
 
 import gpulab as gl
 from gpulab.ops import winograd
+from gpulab.ops.planned import forget_plans
 from gpulab.paths import SHADERS
 
 FAMILIES = [
@@ -42,11 +44,19 @@ def forward(op, *shapes, **options):
     return lambda: [op(*(gl.randn(s, seed=n) for n, s in enumerate(shapes)), **options)]
 
 
+@contextmanager
+def other_plans():
+    """For a while in which ops must choose otherwise than they have, and than they will."""
+    forget_plans()
+    yield
+    forget_plans()
+
+
 def with_limit(name, value, case):
     """`case`, on a device that claims a lower limit."""
 
     def run():
-        with mock.patch.dict(gl.device().limits, {name: value}):
+        with mock.patch.dict(gl.device().limits, {name: value}), other_plans():
             return case()
 
     return run
@@ -56,7 +66,7 @@ def by_winograd(case):
     """`case`, with a method that only large convolutions would get."""
 
     def run():
-        with mock.patch.multiple(winograd, _FEWEST_CHANNELS=1, _FEWEST_PRODUCTS=1):
+        with mock.patch.multiple(winograd, _FEWEST_CHANNELS=1, _FEWEST_PRODUCTS=1), other_plans():
             return case()
 
     return run
