@@ -2,7 +2,7 @@
 
 Most launches use only weights and temporaries. The plan owns memory for those temporaries, so such
 a launch is the same in every replay, and goes straight to the queue. One that also uses arguments
-needs only their buffers filled in. The rest are carried out like any other command.
+or results needs only their buffers filled in. The rest are carried out like any other command.
 """
 
 import math
@@ -10,11 +10,15 @@ import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from gpulab.drivers.budgets import MIB
 from gpulab.replay.recording import LiveCall, Recording, Step, View, refusal, with_arrays
 from gpulab.runtime.array import Array, Storage
 from gpulab.runtime.commands import Copy, Dispatch
 from gpulab.runtime.encoder import Encoder
 from gpulab.runtime.execute import execute
+
+# A launch that binds fewer bytes than this takes a fast GPU less time than it takes the host.
+_LIGHT_LAUNCH_BYTES = 8 * MIB
 
 
 class _Ready(NamedTuple):
@@ -29,7 +33,7 @@ class _Varying(NamedTuple):
 
     step: Step
     finished: list[int]
-    ranges: list[Any] | None = None  # If only whole arguments vary: each buffer, or its argument.
+    ranges: list[Any] | None = None  # If only whole slots vary: each buffer's range, or its view.
 
 
 class Plan:
@@ -42,6 +46,7 @@ class Plan:
         last_use = {slot: at for at, step in enumerate(recording.steps) for slot in step.slots}
         last_use |= {view.slot: len(recording.steps) for view in recording.results}
         self._scratch = _scratch_memory(recording, varying)
+        self._lightly_used = _lightly_used_devices(recording)
         self._lock = threading.RLock()  # Two replays at once would share that memory.
 
         fixed = self._fixed_storages()
@@ -72,43 +77,55 @@ class Plan:
         def array(view: View) -> Array:
             if view.slot in storages:
                 return Array(storages[view.slot], view.shape, view.dtype, view.offset)
-            if view.slot not in memory:
-                slot = self._slots[view.slot]
-                memory[view.slot] = Array(Storage(slot.device, slot.nbytes), (), view.dtype)
-            base = memory[view.slot]
+            base = self._base(memory, view)
             return Array(base.storage, view.shape, view.dtype, base.offset + view.offset)
 
         with self._lock:
+            for device in self._lightly_used:
+                device.queue.skip_short_batches()
             for part in self._parts:
                 if isinstance(part, _Ready):
                     part.device.queue.extend(part.launches)
                     continue
+                command = part.step.command
                 if can_bind and part.ranges is not None:
-                    _launch_with(arguments, part.step.command, part.ranges)
-                    continue
-                command = with_arrays(part.step.command, array)
-                if isinstance(command, LiveCall):
-                    _call_again(command, part.step, memory)
+                    self._launch_with(memory, command, part.ranges)
+                elif isinstance(command, LiveCall):
+                    _call_again(with_arrays(command, array), part.step, memory)
                 else:
-                    execute(command)
-                del command  # With the slots below, so that the pool can reuse their memory.
-                for slot in part.finished:
+                    execute(with_arrays(command, array))
+                for slot in part.finished:  # So that the pool can reuse their memory.
                     memory.pop(slot, None)
         return [array(view) for view in self._results]
+
+    def _base(self, memory: dict[int, Array], view: View) -> Array:
+        """The start of a varying slot's memory, which is allocated when it is first wanted."""
+        if view.slot not in memory:
+            slot = self._slots[view.slot]
+            memory[view.slot] = Array(Storage(slot.device, slot.nbytes), (), view.dtype)
+        return memory[view.slot]
+
+    def _launch_with(self, memory: dict[int, Array], launch: Any, ranges: list[Any]) -> None:
+        program, grid, uniforms = launch.program, launch.workgroups, [*launch.uniforms.values()]
+        bound = [self._base(memory, x).storage.byte_range if type(x) is View else x for x in ranges]
+        for name in program.outputs:
+            if written := memory.get(launch.arrays[name].slot):
+                written.storage.version += 1
+        program.device.queue.add(Encoder.dispatch, program.pipeline, tuple(bound), uniforms, grid)
 
     def _fixed_storages(self) -> dict[int, Any]:
         return self._scratch | {slot: outside() for slot, outside in self._outside.items()}
 
     def _ranges(self, launch: Any, fixed: dict[int, Storage]) -> list[Any] | None:
-        """What a launch binds: ranges, and the slots of whole arguments. None if it binds more."""
+        """What a launch binds: ranges, and views of whole slots. None if it binds anything else."""
         ranges: list[Any] = []
         for view in (launch.arrays[buffer.name] for buffer in launch.program.buffers):
             slot, nbytes = self._slots[view.slot], math.prod(view.shape) * view.dtype.itemsize
             if view.slot in fixed:
                 array = Array(fixed[view.slot], view.shape, view.dtype, view.offset)
                 ranges.append(array.word_range())
-            elif slot.origin == "argument" and nbytes == slot.nbytes:
-                ranges.append(view.slot)
+            elif slot.origin in ("argument", "temporary") and nbytes == slot.nbytes:
+                ranges.append(view)
             else:
                 return None
         written = {launch.arrays[name].slot for name in launch.program.outputs}
@@ -126,13 +143,13 @@ class Plan:
         )
 
 
-def _launch_with(arguments: Sequence[Array], launch: Any, ranges: list[Any]) -> None:
-    program, uniforms = launch.program, [*launch.uniforms.values()]
-    for name in program.outputs:
-        if (slot := launch.arrays[name].slot) < len(arguments):
-            arguments[slot].storage.version += 1
-    bound = tuple([arguments[x].whole_range if type(x) is int else x for x in ranges])
-    program.device.queue.add(Encoder.dispatch, program.pipeline, bound, uniforms, launch.workgroups)
+def _lightly_used_devices(recording: Recording) -> set[Any]:
+    """The devices whose launches are so light that starting them early would gain nothing."""
+    launches = [step.command for step in recording.steps if isinstance(step.command, Dispatch)]
+    views = (view for launch in launches for view in launch.arrays.values())
+    nbytes = sum(math.prod(view.shape) * view.dtype.itemsize for view in views)
+    is_light = nbytes < _LIGHT_LAUNCH_BYTES * len(launches)
+    return {launch.program.device for launch in launches if is_light}
 
 
 def _call_again(call: LiveCall, step: Step, memory: dict[int, Array]) -> None:

@@ -78,8 +78,8 @@ def with_arrays(command: Any, change: Callable[[Any], Any]) -> Any:
             return Copy(change(source), change(target))
         case Fill() | Upload():
             return replace(command, target=change(command.target))
-        case CheckRange():
-            return replace(command, indices=change(command.indices))
+        case CheckRange(indices, allowed, complaint):
+            return CheckRange(change(indices), allowed, complaint)
     arguments = tuple(change(x) if isinstance(x, Array | View) else x for x in command.arguments)
     return replace(command, arguments=arguments)
 

@@ -1,17 +1,15 @@
 """Finding the tensors in a call's arguments or result, and putting others in their places."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from gpulab.core.tensor import Tensor
 
+_CONTAINERS = dict, tuple, list
 
-@dataclass(frozen=True)
-class Place:
+
+class Place(int):
     """Where a tensor was: its position in the list that `flatten` made."""
-
-    position: int
 
 
 def flatten(value: Any) -> tuple[Any, list[Tensor]]:
@@ -32,22 +30,22 @@ def flatten(value: Any) -> tuple[Any, list[Tensor]]:
 
 def unflatten(outline: Any, tensors: list[Tensor]) -> Any:
     """The reverse of `flatten`."""
-    return _mapped(outline, lambda x: tensors[x.position] if isinstance(x, Place) else x)
+    return _mapped(outline, lambda x: tensors[x] if isinstance(x, Place) else x)
 
 
 def frozen(outline: Any) -> tuple:
     """An outline as a dictionary's key. Types count, since 1, 1.0 and True launch other kernels."""
+    if not isinstance(outline, _CONTAINERS):
+        return type(outline), outline
     if isinstance(outline, dict):
         return dict, tuple((key, frozen(item)) for key, item in outline.items())
-    if isinstance(outline, tuple | list):
-        return type(outline), tuple(map(frozen, outline))
-    return type(outline), outline
+    return type(outline), tuple(map(frozen, outline))
 
 
 def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    if not isinstance(value, _CONTAINERS):
+        return change(value)
     if isinstance(value, dict):
         return {key: _mapped(item, change) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        items = [_mapped(item, change) for item in value]
-        return value._make(items) if hasattr(value, "_make") else type(value)(items)
-    return change(value)
+    items = [_mapped(item, change) for item in value]
+    return value._make(items) if hasattr(value, "_make") else type(value)(items)

@@ -42,12 +42,14 @@ class Queue:
     def extend(self, steps: Sequence[Step]) -> None:
         """As `add` for each step, but quicker."""
         self.added += len(steps)
-        while steps:
-            room = max(1, self._batch_size - len(self._pending))
-            self._pending.extend(steps[:room])
-            steps = steps[room:]
+        for start in range(0, len(steps), _FIRST_BATCH):
+            self._pending.extend(steps[start : start + _FIRST_BATCH])
             if len(self._pending) >= self._batch_size:
                 self._submit_full_batch()
+
+    def skip_short_batches(self) -> None:
+        """For work that the GPU gets through faster than the host can submit it."""
+        self._batch_size = _LARGEST_BATCH
 
     def submit(self) -> None:
         """Send what is queued to the GPU, without waiting for it."""
