@@ -19,6 +19,7 @@ from checker_kit import kernel
 
 import gpulab as gl
 from gpulab import course
+from gpulab.course.registry import find
 from gpulab.paths import NOTEBOOKS, SHADERS
 from gpulab.ports.api import OPENERS
 from gpulab.ports.translated import Prepared
@@ -30,6 +31,8 @@ from gpulab.wgsl.template import variables
 CHECKED = runpy.run_path(str(Path(__file__).parents[1] / "checker" / "test_language.py"))
 # Buffers whose places are handed out by an atomic counter, to whichever thread comes first.
 IN_ANY_ORDER = {"found", "queue"}
+# Exercises in which a tie may go either way, so their own judge says whether a result is right.
+SEVERAL_RIGHT = {"radix_select", "quantise_rows"}
 
 
 def launches(case, simulated=False):
@@ -53,8 +56,10 @@ def run_on(backend, dispatch):
 
 
 def assert_agree(got, want, case=""):
-    if case == "radix_select":  # Atomics also choose among keys that tie, so compare the keys.
-        got, want = ({"found": np.take_along_axis(got["x"], x["y"], 1)} for x in (got, want))
+    if case in SEVERAL_RIGHT:
+        exercise = find(case)
+        assert exercise.objection(budgeted_case(exercise), got) is None
+        return
     for name, expected in want.items():
         if name in IN_ANY_ORDER:
             np.testing.assert_array_equal(np.sort(got[name]), np.sort(expected), name)
@@ -65,8 +70,12 @@ def assert_agree(got, want, case=""):
             np.testing.assert_array_equal(got[name], expected, name)
 
 
+def budgeted_case(exercise):
+    return next(case for case in exercise.cases() if case.has_budget)
+
+
 def solve(exercise):
-    case = next(case for case in exercise.cases() if case.has_budget)
+    case = budgeted_case(exercise)
     arrays = {name: np.zeros_like(x) for name, x in case.expected.items()} | case.inputs
     return exercise.kernel()(**{name: gl.tensor(x) for name, x in arrays.items()}, **case.uniforms)
 
