@@ -19,7 +19,7 @@ from gpulab.display.diagram import (
 )
 from gpulab.display.style import SERIES, Colour, printable, styled
 from gpulab.lessons.chat_weights import FORMATS, pack
-from gpulab.lessons.shared_sweeps import host_noise, lesson_sweep
+from gpulab.lessons.shared_sweeps import host_noise, kernel_sweep
 from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.sweep import Sweep
 from gpulab.rounding import ceil_div
@@ -131,4 +131,4 @@ def chat_products(quick: bool) -> Sweep:
     space: dict[str, list] = {"team_size": [1, 4, 8, 16, 32, 64], "format": list(FORMATS)}
     want = weights @ x / np.sqrt(np.mean(x * x))
     space |= {"team_size": [8]} if quick else {}
-    return lesson_sweep(product, space, want, rtol=0.02, description=f"{rows:,} × {cols} weights")
+    return kernel_sweep(product, space, want, f"{rows:,} × {cols} weights", rtol=0.02)

@@ -19,7 +19,7 @@ from gpulab.display.diagram import Fill, arrow, box, canvas, colour_key, subplot
 from gpulab.display.style import Colour, styled
 from gpulab.lessons.library_bridge import library_cells, on_gpulab, share_adapter
 from gpulab.lessons.library_source import show_source
-from gpulab.lessons.shared_sweeps import lesson_sweep
+from gpulab.lessons.shared_sweeps import kernel_sweep
 from gpulab.perf.sizing import benchmark_size, fitting_size
 from gpulab.perf.sweep import Sweep
 from gpulab.rounding import round_up
@@ -158,23 +158,23 @@ def _fitting_side(speed: float | None = None) -> int:
 
 
 def little_library(quick: bool) -> Sweep:
-    """The notebook's own library scoring a map and reading it back, by tile and workgroup size."""
+    """The notebook's own kernels scoring a map, by tile and workgroup size."""
     share_adapter()
     library: dict[str, Any] = {"print": lambda *words: None}
     *definitions, _training = library_cells()
     exec("\n".join(definitions), library)
     weights = library["random_weights"]([(3, 32), (32, 32), (32, 1)], np.random.default_rng(0))
     points = map_points(benchmark_size(quick, 15, max(_SIDES), _H100_SECONDS, power=2))
-    inputs = [library["tensor"](points), *weights]
+    inputs = [tensor(points), *(tensor(w.numpy()) for w in weights)]
 
     def score(**settings: int) -> Tensor:
         library["settings"].update(settings)
-        return tensor(library["network"](*inputs).numpy())
+        return on_gpulab(library, library["network"], *inputs)
 
     space = {"tile": [2, 4, 8, 16], "workgroup_size": [4, 16, 64, 256]}
-    return lesson_sweep(
+    return kernel_sweep(
         score,
         {"tile": [8], "workgroup_size": [16]} if quick else space,
         network_numpy(points, *(w.numpy() for w in weights)),
-        description=f"{len(points):,} points",
+        f"{len(points):,} points",
     )

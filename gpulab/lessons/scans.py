@@ -9,7 +9,7 @@ from gpulab.browser.problems import PERIOD, Larger, Problem
 from gpulab.core.creation import empty, tensor, zeros
 from gpulab.core.tensor import Tensor
 from gpulab.errors import ArgumentError, ArgumentTypeError
-from gpulab.lessons.shared_sweeps import lesson_sweep
+from gpulab.lessons.shared_sweeps import kernel_sweep
 from gpulab.perf.sizing import benchmark_size, fitting_size
 from gpulab.perf.sweep import Sweep
 from gpulab.rounding import ceil_div
@@ -69,9 +69,9 @@ def scan_methods(quick: bool) -> Sweep:
     """A scan across the device, by method and elements for each thread."""
     x, want = _digits(benchmark_size(quick, 2**13, 2**26, h100_seconds=0.002))
     methods = [m for m in METHODS if m != "subgroups" or "subgroup" in device().features]
-    return lesson_sweep(
+    return kernel_sweep(
         lambda items, method: exclusive_scan(x, method, items)[-_CHECKED:],
         {"items": [4] if quick else [1, 2, 4, 8, 16], "method": methods},
         want[-_CHECKED:],
-        description=f"{x.size:,} elements",
+        f"{x.size:,} elements",
     )

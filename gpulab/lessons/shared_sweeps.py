@@ -13,9 +13,11 @@ from gpulab.core import functions
 from gpulab.core.creation import randn, tensor, zeros
 from gpulab.core.tensor import Tensor
 from gpulab.errors import DeviceError, LimitError
+from gpulab.perf.clock import time_launches
 from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.space import Space
 from gpulab.perf.sweep import Sweep, sweep
+from gpulab.perf.timing import Timing
 from gpulab.runtime.device import device
 
 Problem = tuple[Callable[..., Any], Callable[..., Any]]  # What to time, and its NumPy reference.
@@ -26,6 +28,7 @@ CHECKED_ROWS = 16
 _RANDOM_VALUES = 1_000_003  # A prime, so that no two rows or blocks hold the same values.
 _SIDE, _QUICK_SIDE = 12288, 96  # Lesson 4's strides must divide the number of elements.
 _GRID_WIDTH = 65536
+_KERNEL_SAMPLES = 9
 
 lesson_sweep = partial(sweep, seconds=0.05, progress=False)
 
@@ -94,6 +97,23 @@ def checked_then_timed(
     timed = sweep(problem(large)[0], space, seconds=0.03, description=description, progress=False)
     pairs = zip(checked.rows, timed.rows, strict=True)
     return replace(timed, rows=[row if check.status == "ok" else check for check, row in pairs])
+
+
+def kernel_sweep(
+    fn: Callable[..., Any], space: Space, reference: Any, size: str, **tolerance: Any
+) -> Sweep:
+    """A sweep that times the launches alone. Where they are short, the host's time hides them."""
+    words = f"{size}, kernels only"
+    result = sweep(fn, space, reference, seconds=0, description=words, progress=False, **tolerance)
+    for at, row in enumerate(result.rows):
+        if row.timing:
+            runs = [time_launches(partial(fn, **row.config)) for _ in range(_KERNEL_SAMPLES)]
+            totals = [sum(seconds for _, seconds in run.launches) for run in runs]
+            low, median, high = np.percentile(totals, [25, 50, 75]).tolist()
+            where = row.timing.device, row.timing.is_software
+            timing = Timing(median, low, high, runs[0].clock, *where, len(runs), 1, 0, median)
+            result.rows[at] = replace(row, timing=timing)
+    return result
 
 
 def matmul_sweep(

@@ -38,7 +38,6 @@ from gpulab.runtime.kernel import builtin
 
 _KEY_BITS = 32
 _THREADS, _ITEMS = 128, 8  # Of a workgroup of the radix kernels, and of each of its threads.
-_H100_SECONDS = 0.001  # An allowance for the slowest launch of a sort of 2**24 keys.
 
 
 def _shades(keys: Any, largest: int) -> list[str]:
@@ -230,7 +229,7 @@ def larger_sort(run: Callable[..., Tensor]) -> Larger:
     """The explorer's sort at a size for the GPU behind the page, with `run(x, bits)`."""
 
     def make(speed: float) -> Problem:
-        size = fitting_size([2**14, 2**20, 2**22], h100_seconds=_H100_SECONDS / 4, speed=speed)
+        size = fitting_size([2**14, 2**20, 2**22], h100_seconds=0.0003, speed=speed)
         keys = np.resize(_random_keys(PERIOD), size)  # Only one period has to travel to the page.
         return Problem(partial(run, tensor(keys)), np.sort(keys), description=f"{size:,} keys")
 
@@ -239,7 +238,7 @@ def larger_sort(run: Callable[..., Tensor]) -> Larger:
 
 def radix_bits(quick: bool) -> Sweep:
     """A radix sort of random 32-bit keys, by the bits that each pass takes."""
-    keys = _random_keys(benchmark_size(quick, 2**11, 2**24, _H100_SECONDS))
+    keys = _random_keys(benchmark_size(quick, 2**11, 2**24, h100_seconds=0.02))  # A whole sort.
     return lesson_sweep(
         partial(_radix_sort, tensor(keys)),
         {"bits": [8] if quick else [1, 2, 4, 8, 11]},

@@ -14,7 +14,7 @@ from gpulab.core.creation import empty, tensor
 from gpulab.core.tensor import Tensor
 from gpulab.display.diagram import Fill, canvas, colour_key, fit, matrix, set_title, tint, write
 from gpulab.display.style import Colour
-from gpulab.lessons.shared_sweeps import host_noise, lesson_sweep
+from gpulab.lessons.shared_sweeps import host_noise, kernel_sweep
 from gpulab.lessons.sparse_data import PADDING, UNSEEN, Graph, Matrix, owners, skewed_matrix
 from gpulab.perf.sizing import benchmark_size, fitting_size
 from gpulab.perf.sweep import Sweep
@@ -22,7 +22,7 @@ from gpulab.runtime.kernel import builtin
 
 _WARPS_DRAWN, _TURNS_DRAWN = 4, 16
 _FEWEST_ROWS, _MOST_ROWS = 2**11, 2**18  # Teams of 32 for more rows would not fit one axis.
-_H100_SECONDS = 0.0006  # As estimated for the slowest setting.
+_H100_SECONDS = 0.0006  # The slowest setting.
 
 
 def plot_csr(sparse: Matrix) -> Figure:
@@ -192,4 +192,4 @@ def sparse_teams(quick: bool) -> Sweep:
     space = {"team": [1, 2, 4, 8, 16, 32], "skew": [1, 16, 64, 256]}
     if quick:
         space = {"team": [4], "skew": [1, 256]}
-    return lesson_sweep(problem.fn, space, problem.reference, description=problem.description)
+    return kernel_sweep(problem.fn, space, problem.reference, problem.description)

@@ -75,8 +75,6 @@ def test_a_sweep_keeps_its_recorded_size_and_shrinks_for_a_slow_gpu(monkeypatch,
     full, small = (fitting_size(sizes, speed=speed, **cost) for speed in (0.5, 0.01))
     assert full == max(sizes)
     assert 100 * cost["h100_seconds"] * (small / full) ** cost.get("power", 1) < 0.25
-    if not (NOTEBOOKS / "recorded" / f"{name}.json").exists():
-        return
 
     recording = gl.load_sweep(name)
     stated = {int(n.replace(",", "")) for n in re.findall(r"\d[\d,]*", recording.description)}

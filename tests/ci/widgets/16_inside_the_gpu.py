@@ -12,7 +12,7 @@ for workgroup_size, kilobytes, warps, limit in [
     assert (view.status, view.problems, view.findings) == ("ok", [], []), view
     assert view.counts.global_loads == small.size
     assert (view.estimate.occupancy.share, view.estimate.occupancy.limit) == (warps / 64, limit)
-    assert view.images["picture"].png not in drawn and "picture 2" in view.images
+    assert view.images["picture"].png not in drawn and {"picture 2", "recorded"} <= set(view.images)
     drawn.add(view.images["picture"].png)
 
 agreeing = branches.set(pattern="runs of 32", ways=4).estimate.seconds
@@ -26,5 +26,5 @@ for pattern, ways, sides_run in [
     view = branches.set(pattern=pattern, ways=ways)
     assert (view.status, view.problems, view.findings) == ("ok", [], []), view
     assert 0.85 < view.estimate.seconds / agreeing / sides_run < 1.1, (pattern, view.estimate)
-    assert view.images["picture"].png not in drawn and "picture 2" in view.images
+    assert view.images["picture"].png not in drawn and {"picture 2", "recorded"} <= set(view.images)
     drawn.add(view.images["picture"].png)

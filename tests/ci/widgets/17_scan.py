@@ -17,7 +17,7 @@ for items, method in [
     blocks = small.size // (256 * items)
     assert view.counts.barriers == 8 * blocks + (blocks + 1) * barriers_of_a_block[method]
     assert view.counts.global_stores == small.size + 2 * blocks
-    assert {"picture", "picture 2", "timing"} <= set(view.images)
+    assert {"picture", "picture 2", "timing", "recorded"} <= set(view.images)
     assert view.images["picture 2"].png not in drawn
     drawn.add(view.images["picture 2"].png)
     sectors[items] = view.counts.global_sectors

@@ -5,7 +5,7 @@ counted, drawn = {}, set()
 for bits in widths:
     view = sorts.set(bits=bits)
     assert (view.status, view.problems, view.findings) == ("ok", [], []), view
-    assert {"picture", "picture 2", "timing"} <= set(view.images)
+    assert {"picture", "picture 2", "timing", "recorded"} <= set(view.images)
     drawn.add(view.images["picture"].png)
     counted[bits] = view.counts
 

@@ -8,7 +8,7 @@ for team, skew in [(1, 1), (32, 1), (2, 64), (1, 256), (32, 256)]:
     assert f"TEAM = {team}u" in view.source
     assert view.counts.global_loads == 2048 * (3 * 8 + 2 * team)
     assert view.counts.global_stores == 2048
-    assert view.images["picture"].png not in drawn
+    assert view.images["picture"].png not in drawn and "recorded" in view.images
     drawn.add(view.images["picture"].png)
     estimates[team, skew] = view.estimate
 assert estimates[1, 256].bound == "latency"

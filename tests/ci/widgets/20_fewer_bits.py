@@ -8,7 +8,7 @@ for bits, group in [(2, 32), (2, 1024), (4, 64), (4, 256), (8, 32), (8, 128)]:
     # Eight rows: each word with its scale, and x once for every four rows.
     assert view.counts.global_loads == 2 * (8 * COLS * bits // 32) + 2 * COLS
     assert view.estimate.seconds < wide.seconds
-    assert {"picture", "picture 2", "timing"} <= set(view.images)
+    assert {"picture", "picture 2", "timing", "recorded"} <= set(view.images)
     pair = view.images["picture"].png, view.images["picture 2"].png
     assert drawn.isdisjoint(pair)
     drawn.update(pair)

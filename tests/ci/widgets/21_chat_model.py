@@ -11,7 +11,7 @@ for view in (alone, few, good, floats):
 assert alone.counts.global_sectors > 4 * few.counts.global_sectors
 assert alone.estimate.seconds > 3 * good.estimate.seconds
 assert alone.images["picture"].png != good.images["picture"].png
-assert floats.estimate.bound == "memory"
+assert floats.estimate.bound == "memory" and "recorded" in floats.images
 assert 1 < floats.estimate.seconds / good.estimate.seconds < 4
 
 assert box.reply.startswith("The sky is blue because") and box.status == "Done."

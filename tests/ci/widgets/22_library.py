@@ -8,7 +8,7 @@ for tile, workgroup_size in [(2, 16), (4, 4), (8, 16), (16, 256)]:
     view = tuning.set(tile=tile, workgroup_size=workgroup_size)
     assert (view.status, view.problems, view.findings) == ("ok", [], []), view
     assert view.error < 1e-4 and view.estimate.seconds > 0
-    assert {"picture", "picture 2", "timing"} <= set(view.images)
+    assert {"picture", "picture 2", "timing", "recorded"} <= set(view.images)
     assert view.row.timing.device == gl.device().name
     compiled_here = "".join(source for _, source in pipelines)  # By the little library.
     assert f"TILE = {tile}u" in compiled_here and f"WG = {workgroup_size}u" in compiled_here
