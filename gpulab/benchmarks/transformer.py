@@ -1,6 +1,8 @@
-"""One training step of a causal transformer: forward, loss, backward and AdamW, captured."""
+"""One training step of a causal transformer: forward, loss, backward and AdamW."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +19,8 @@ from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.stopwatch import seconds_per_call
 from gpulab.replay.captured import capture
 from gpulab.runtime.device import memory_info, sync
+
+_CHECKED_STEPS = 5  # If it is captured, the last two are replays.
 
 
 class Sizes(NamedTuple):
@@ -37,16 +41,9 @@ def run(quick: bool, peers: Sequence[str]) -> Iterator[dict[str, Any]]:
     text = random.integers(sizes.vocabulary, size=(sizes.batch, sizes.length + 1))
     tokens, targets = text[:, :-1], text[:, 1:].reshape(-1)
 
-    before = memory_info(reset_peak=True).allocated
-    step = capture(ours(sizes, weights, tokens, targets))
-    losses = [step().item() for _ in range(5)]  # The last two are replays.
-    row: dict[str, Any] = {
-        "name": f"training step, {sizes.layers} layers of {sizes.width}, {targets.size} tokens",
-        "seconds": seconds_per_call(step, sync),
-        "peak_bytes": {"gpulab": memory_info().peak - before},
-        "kernel_seconds": kernel_seconds(step),
-        "peers": {},
-    }
+    name = f"training step, {sizes.layers} layers of {sizes.width}, {targets.size} tokens"
+    make = partial(ours, sizes, weights, tokens, targets)
+    rows = [_measured(name, lambda: capture(make())), _measured(f"{name}, not captured", make)]
     if "torch" in peers:
         torch, place, wait = torch_setup()
         if place == "cuda":
@@ -54,13 +51,27 @@ def run(quick: bool, peers: Sequence[str]) -> Iterator[dict[str, Any]]:
             before = torch.cuda.memory_allocated()
         reference = _theirs(torch, place, sizes, weights, tokens, targets)
     else:
-        reference = ours(sizes, weights, tokens, targets, place="cpu")
-    require_close(row["name"], losses, [reference().item() for _ in losses])
-    if "torch" in peers:
-        row["peers"]["PyTorch"] = seconds_per_call(reference, wait)
-        if place == "cuda":
+        reference = make(place="cpu")
+    losses = [reference().item() for _ in range(_CHECKED_STEPS)]
+    others = {"PyTorch": seconds_per_call(reference, wait)} if "torch" in peers else {}
+    for row in rows:
+        require_close(row["name"], row.pop("losses"), losses)
+        if others and place == "cuda":
             row["peak_bytes"]["PyTorch"] = torch.cuda.max_memory_allocated() - before
-    yield row
+        yield row | {"peers": others}
+
+
+def _measured(name: str, make_step: Callable[[], Callable[[], Tensor]]) -> dict[str, Any]:
+    gc.collect()  # Or tensors that are freed meanwhile would lower this step's figure.
+    before = memory_info(reset_peak=True).allocated
+    step = make_step()
+    return {
+        "name": name,
+        "losses": [step().item() for _ in range(_CHECKED_STEPS)],
+        "seconds": seconds_per_call(step, sync),
+        "peak_bytes": {"gpulab": memory_info().peak - before},
+        "kernel_seconds": kernel_seconds(step),
+    }
 
 
 def _weights(sizes: Sizes, random: np.random.Generator) -> dict[str, np.ndarray]:
