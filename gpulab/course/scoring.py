@@ -19,6 +19,7 @@ from gpulab.course.registry import exercises, find
 from gpulab.errors import ArgumentError, ArgumentTypeError, Error
 from gpulab.estimator import Estimate, estimate
 from gpulab.estimator.result import rough_time
+from gpulab.estimator.session import estimate_thoroughly
 from gpulab.perf.timing import bench
 from gpulab.runtime.array import Array
 from gpulab.runtime.device import device
@@ -118,7 +119,9 @@ def _scored(project: Project, answer: Answer, verdict: Verdict, seed: int | str)
     cut = 1 + zlib.crc32(answer.source.encode()) % _MOST_CUT
     case = project.scored_case(project.full_length - cut, seed)
     arrays = _arrays(project, case)
-    yours = estimate(lambda: answer(**arrays, **case.uniforms))
+    # A plain sample could miss the workgroups that do the work, which matters once it is a score.
+    estimator = estimate_thoroughly if verdict.passed else estimate
+    yours = estimator(lambda: answer(**arrays, **case.uniforms))
     estimated = Times(yours.seconds, library_estimate(project, seed).seconds, case.sizes)
     if not _reads_its_inputs(yours, case):
         return Score(verdict, f"At {spell(case.sizes)}, it seems to skip part of its input.")
@@ -151,7 +154,7 @@ def _arrays(project: Project, case: Case) -> dict[str, Array]:
 
 
 def _reads_its_inputs(yours: Estimate, case: Case) -> bool:
-    """The estimate samples the workgroups. If it has missed the work, its time means nothing."""
+    """If it does not, its time means nothing, even should its result happen to be right."""
     sectors = sum(values.nbytes for values in case.inputs.values()) / _SECTOR_BYTES
     return yours.times["sectors"] >= 0.9 * sectors / yours.card.rates["l2_loads"]
 

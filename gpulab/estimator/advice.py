@@ -96,7 +96,7 @@ def _try(
             gain = before / after
             about = f"{gain:.2g}" if gain < 3 else f"{float(f'{gain:.2g}'):,.0f}"
             message = (
-                f"{place(origin)} {fault}; {change} would make this kernel about {about} "
+                f"{place(origin)} {fault}; {change} would make this launch about {about} "
                 "times faster"
             )
             found.append(Advice(kernel, origin, message, gain, before - after))

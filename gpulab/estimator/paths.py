@@ -59,6 +59,7 @@ class Paths(Tally):
     ) -> None:
         super().__init__(batch, journal, prices)
         self.weight, self.stands_for = 1, stands_for
+        self.lengths = np.zeros(batch.groups)  # Seconds on each one's longest path, once finished.
         self._use, self._card = use, card
         self._by_mask: dict[bytes, _LaneSet] = {}
         self._latest: tuple[Lanes, _LaneSet] | None = None
@@ -117,7 +118,7 @@ class Paths(Tally):
     def finish(self) -> None:
         lead = self.end_stretch()
         shares = self.stands_for / self.stands_for.sum()
-        lengths = np.zeros(self._batch.groups)
+        lengths = self.lengths
         for key, times in self._on_path.items():
             lengths += times * self._seconds({key: 1})
             mean = float(times @ shares)

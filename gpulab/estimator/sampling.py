@@ -1,5 +1,9 @@
 """Choosing some workgroups of a launch, and simulating them to find what the whole launch uses."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from gpulab.checker.batch import Batch, Grid
@@ -16,12 +20,15 @@ from gpulab.estimator.model import Use
 from gpulab.estimator.paths import Paths
 from gpulab.estimator.probe import Probe
 from gpulab.estimator.skipping import SkippingSimulator
+from gpulab.rounding import ceil_div
 from gpulab.runtime.commands import Dispatch
 
 _THREADS, _FEWEST_GROUPS, _MOST_GROUPS = 2048, 6, 64
 # Workgroups that differ by more than this need a larger sample, unless that would be slow.
 _UNEVEN, _LARGER, _QUICK_STEPS = 1.2, 8, 100_000
 _PAIR_GAP = 64
+# A survey of all the workgroups takes so many threads at a time, and no more than so many in all.
+_SURVEYED_AT_ONCE, _MOST_SURVEYED = 1 << 15, 1 << 23
 MOST_STEPS, _LOOP_STEPS = 5_000_000, 3_000_000
 
 
@@ -30,16 +37,28 @@ class TooLong(LimitError):
 
 
 def measure(
-    launch: Dispatch, contents: dict[str, np.ndarray], card: Card, most_steps: int = MOST_STEPS
+    launch: Dispatch,
+    contents: dict[str, np.ndarray],
+    card: Card,
+    most_steps: int = MOST_STEPS,
+    surveys: bool = False,
 ) -> Use:
-    """What `launch` uses. `contents` are the values of the buffers that steer it."""
-    budget = Budget(steps=most_steps, loop_steps=_LOOP_STEPS)
-    size = int(np.prod(launch.program.interface.workgroup_size))
-    count = int(np.clip(_THREADS // size, _FEWEST_GROUPS, _MOST_GROUPS))
-    use, steps = _simulate(launch, contents, count, card, budget)
-    if use.unevenness > _UNEVEN and count < use.workgroups and steps < _QUICK_STEPS:
-        use, _ = _simulate(launch, contents, count * _LARGER, card, budget)
-    return use
+    """What `launch` uses. `contents` are the values of the buffers that steer it.
+
+    With `surveys`, every workgroup is run first, so that the sample cannot miss the slow ones.
+    """
+    budget, grid = Budget(steps=most_steps, loop_steps=_LOOP_STEPS), new_record(launch).grid
+    simulate = partial(_simulate, launch, contents, card, budget)
+    count = int(np.clip(_THREADS // grid.group_size, _FEWEST_GROUPS, _MOST_GROUPS))
+    if surveys and grid.groups > 2 * count:
+        lengths = _survey(launch.name, grid, simulate)
+        if lengths.max() > _UNEVEN * lengths.mean():
+            return simulate(choose_by_length(lengths, count * _LARGER)).finished()
+    run = simulate(choose(grid, count))
+    is_quick = run.probe.journal.meter.steps < _QUICK_STEPS
+    if run.use.unevenness > _UNEVEN and count < grid.groups and is_quick:
+        run = simulate(choose(grid, count * _LARGER))
+    return run.finished()
 
 
 def choose(grid: Grid, count: int) -> Sample:
@@ -60,12 +79,48 @@ def choose(grid: Grid, count: int) -> Sample:
     return Sample(numbers, np.concatenate([[1], np.diff(edges).repeat(2) / 2, [1]]))
 
 
+def choose_by_length(lengths: np.ndarray, count: int) -> Sample:
+    """Workgroups that each stand for those whose paths are about as long, and the slowest.
+
+    None stands for a large share of the workgroups, or of their work.
+    """
+    order = np.argsort(lengths, kind="stable")
+    work, shares = np.cumsum(lengths[order]), np.linspace(0, 1, count // 2, endpoint=False)
+    starts = [shares * len(order), np.searchsorted(work, shares * work[-1], "right")]
+    edges = np.unique(np.concatenate([*starts, [len(order) - 1, len(order)]]).astype(np.int64))
+    numbers = order[(edges[:-1] + edges[1:]) // 2]
+    return Sample(np.sort(numbers), np.diff(edges)[np.argsort(numbers)].astype(float))
+
+
+class _Run(NamedTuple):
+    """A simulated sample. `lengths` are the seconds of each workgroup's longest path."""
+
+    use: Use
+    lengths: np.ndarray
+    probe: Probe
+    sample: Sample
+    card: Card
+
+    def finished(self) -> Use:
+        """The use, with what the caches and the atomics add to it."""
+        add_traffic(self.use, self.probe.touches, self.sample, self.card)
+        add_contention(self.use, self.probe.updates, self.sample.stands_for, self.card)
+        return self.use
+
+
+def _survey(name: str, grid: Grid, simulate: Callable[[Sample], _Run]) -> np.ndarray:
+    """The length of every workgroup's longest path."""
+    if (threads := grid.groups * grid.group_size) > _MOST_SURVEYED:
+        raise TooLong(f"{name} has {threads:,} threads, and the most is {_MOST_SURVEYED:,}.")
+    parts = np.array_split(np.arange(grid.groups), ceil_div(threads, _SURVEYED_AT_ONCE))
+    return np.concatenate([simulate(Sample(part, np.ones(len(part)))).lengths for part in parts])
+
+
 def _simulate(
-    launch: Dispatch, contents: dict[str, np.ndarray], count: int, card: Card, budget: Budget
-) -> tuple[Use, int]:
+    launch: Dispatch, contents: dict[str, np.ndarray], card: Card, budget: Budget, sample: Sample
+) -> _Run:
     journal = Journal(new_record(launch), Options(budget=budget), {})
     grid, interface = journal.record.grid, launch.program.interface
-    sample = choose(grid, count)
     batch = Batch(grid, sample.numbers, 0, len(sample.numbers), journal.options.subgroup_size)
     use = Use(grid.groups, grid.group_size, interface.workgroup_bytes)
     # Zeros take no memory until they are touched.
@@ -85,6 +140,4 @@ def _simulate(
                 f"{budget.steps:,} steps to simulate. Estimate a smaller input."
             ) from None
     paths.finish()
-    add_traffic(use, probe.touches, sample, card)
-    add_contention(use, probe.updates, sample.stands_for, card)
-    return use, journal.meter.steps
+    return _Run(use, paths.lengths, probe, sample, card)

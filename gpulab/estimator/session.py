@@ -23,10 +23,14 @@ from gpulab.runtime.stream import intercept
 
 
 class Effort(NamedTuple):
-    """The most `launches` that are simulated, and the most `steps` for each."""
+    """The most `launches` that are simulated, and the most `steps` for each.
+
+    One that `surveys` looks at every workgroup before it chooses a sample.
+    """
 
     launches: float = math.inf
     steps: int = sampling.MOST_STEPS
+    surveys: bool = False
 
 
 def estimate(fn: Callable[[], Any], gpu: str | os.PathLike = "H100") -> Estimate:
@@ -52,6 +56,11 @@ def estimate_within(fn: Callable[[], Any], card: Card, effort: Effort) -> Estima
         return _estimate(fn, card, effort)
     except sampling.TooLong:
         return None
+
+
+def estimate_thoroughly(fn: Callable[[], Any]) -> Estimate:
+    """An estimate for an H100 that no slow workgroup escapes. It takes seconds, not tenths."""
+    return _estimate(fn, find_card("H100"), Effort(surveys=True))
 
 
 def _estimate(fn: Callable[[], Any], card: Card, effort: Effort) -> Estimate:
@@ -81,7 +90,7 @@ class _Session(Journal):
     def __init__(self, card: Card, effort: Effort) -> None:
         super().__init__()
         self.card, self.deferred = card, Deferred()
-        self._steps, self._launches_left = effort.steps, effort.launches
+        self._effort, self._launches_left = effort, effort.launches
         self.launches: list[LaunchEstimate] = []
         self.guessed: dict[str, None] = {}  # The values that were not computed, each once.
         self._known: dict[Hashable, tuple[Use, LaunchEstimate]] = {}
@@ -141,7 +150,8 @@ class _Session(Journal):
             self._launches_left -= 1
             if self._launches_left < 0:
                 raise sampling.TooLong("There are too many launches.")
-            use = sampling.measure(launch, contents, self.card, self._steps)
+            _, steps, surveys = self._effort
+            use = sampling.measure(launch, contents, self.card, steps, surveys)
             self._known[key] = use, of_launch(launch, use, self.card)
         use, result = self._known[key]
         self.launches.append(result)

@@ -71,6 +71,16 @@ def test_an_answer_that_passes_the_judge_must_still_do_the_scored_size(name, sou
     assert score.percent is score.estimated is score.measured is None
 
 
+def test_work_in_one_workgroup_costs_the_same_wherever_that_is():
+    def percent(share):
+        chosen = f"p.n > 9000u && group.x == p.n / 256u * {share}u / 100u"
+        idle = f"for (var j = 0u; {chosen} && j < 40000u; j++) {{}}"
+        return course.score(SORT, with_first_line(QUICK_SORT, idle)).percent
+
+    first, *others = map(percent, (0, 37, 61))
+    assert first < 50 and others == pytest.approx([first, first], abs=1)
+
+
 def test_a_path_for_the_scored_size_alone_is_not_taken():
     tokens = course.score(ATTEND, QUICK_ATTENTION).estimated.length
     idle = f"for (var j = 0u; p.tokens > 600u && p.tokens != {tokens}u && j < 2000u; j++) {{}}"

@@ -8,7 +8,8 @@ from pytest import approx
 import gpulab as gl
 from gpulab.checker.batch import Grid
 from gpulab.estimator import model
-from gpulab.estimator.sampling import choose
+from gpulab.estimator.sampling import choose, choose_by_length
+from gpulab.estimator.session import estimate_thoroughly
 from gpulab.estimator.steering import steering_variables
 
 ALL = (256, 256)  # Workgroups for BIG threads.
@@ -22,6 +23,43 @@ def test_a_sample_stands_for_the_whole_grid(grid, count):
     numbers, stands_for = choose(Grid(grid, (64, 1, 1)), count)
     assert (numbers[0], numbers[-1], stands_for.sum()) == (0, groups - 1, groups)
     assert (np.diff(numbers) > 0).all()
+
+
+@pytest.mark.parametrize("groups", [13, 700, 60_000])
+@pytest.mark.parametrize("busy", [0, 0.02, 0.5, 1])
+def test_a_sample_by_length_keeps_the_slowest_and_the_total(groups, busy, rng):
+    lengths = rng.pareto(1.5, groups) * (rng.random(groups) < busy)
+    lengths[rng.integers(groups)] += 5
+    numbers, stands_for = choose_by_length(lengths, 48)
+    assert stands_for.sum() == groups and (np.diff(numbers) > 0).all() and len(numbers) <= 49
+    assert lengths.argmax() in numbers
+    assert lengths[numbers] @ stands_for == approx(lengths.sum(), rel=0.1)
+
+
+def test_a_survey_finds_a_slow_workgroup_anywhere_and_changes_nothing_for_even_ones():
+    kernel = gl.Kernel("""
+        struct Params { slow: u32 }
+        @group(0) @binding(0) var<storage, read_write> y: array<f32>;
+        @group(0) @binding(1) var<uniform> p: Params;
+        @compute @workgroup_size(64)
+        fn main(@builtin(global_invocation_id) id: vec3u) {
+            var x = y[id.x];
+            for (var j = 0u; id.x / 64u == p.slow && j < 9000u; j++) { x = x * x + 1.0; }
+            y[id.x] = x;
+        }""")
+    y = gl.zeros(64 * 1100)
+
+    def launch(slow, workgroups=1100):
+        return lambda: kernel(y, slow=slow, workgroups=workgroups)
+
+    alone = gl.estimate(launch(0, workgroups=1)).seconds
+    for slow in (0, 517, 1098):
+        assert estimate_thoroughly(launch(slow)).seconds == approx(alone, rel=0.1)
+    assert (
+        estimate_thoroughly(launch(5000)).seconds == gl.estimate(launch(5000)).seconds < alone / 5
+    )
+    with pytest.raises(gl.Error, match="the most is 8,388,608"):
+        estimate_thoroughly(launch(0, workgroups=(60000, 3)))
 
 
 @pytest.mark.parametrize(
