@@ -146,6 +146,8 @@ class Scoreboard(Still, ipywidgets.VBox):
         else:
             lead = f"{lead} scores {latest.score.percent}%."
             text = "That is its estimated speed on an H100, where the library's is 100%."
+        if self._project.name not in tried_here:
+            text += " This is the starter: to score your answer, run its cell and then this one."
         if best and best is not latest:
             text += f" Your best is attempt {best.number}, with {best.score.percent}%."
         return html.notice(colour, html.bold(lead), " ", html.prose(text))
@@ -158,12 +160,16 @@ class Scoreboard(Still, ipywidgets.VBox):
         return Image.of(figure).html("The estimated time of each attempt, and the library's")
 
     def _table(self) -> Markup:
-        """The last few attempts, among which the latest and the best always have a place."""
-        ranked = sorted(self.attempts, key=lambda x: (x in (self.latest, self.best), x.number))
+        """The latest and the best attempt, and the last few others, those with a time first."""
+
+        def claim(x: Attempt) -> tuple[bool, bool, int]:
+            return x in (self.latest, self.best), x.score.estimated is not None, x.number
+
+        ranked = sorted(self.attempts, key=claim)
         shown = sorted(ranked[-_SHOWN_ATTEMPTS:], key=lambda each: each.number)
-        headings = ["Attempt", "Estimate, H100", "Score", "Measured here", "Share"]
+        headings = ["Attempt", "Estimate, H100", "Score", "Measured here", "Share here"]
         if any(each.in_page for each in shown):
-            headings += ["In this browser", "Share"]
+            headings += ["In this browser", "Share there"]
         rows = [headings, *(_cells(each)[: len(headings)] for each in shown)]
         shades = {1 + shown.index(self.latest): Colour.SKY}
         table = html.table(rows, (html.LEFT, html.RIGHT), headings=1, shades=shades)
@@ -195,8 +201,11 @@ class Scoreboard(Still, ipywidgets.VBox):
             f"`{launch.name}` {rough_time(launch.seconds)} ({WAITS_FOR[launch.bound]})"
             for launch in estimate.launches
         )
-        advice = [f"In `{x.kernel}`, {x.message}." for x in estimate.advice[:_SHOWN_ADVICE]]
-        lines = [html.tag("div", html.prose(text)) for text in (launches, *advice, *estimate.notes)]
+        lines = [html.tag("div", html.prose(launches))]
+        for advice in estimate.advice[:_SHOWN_ADVICE]:
+            lines.append(html.tag("div", html.prose(f"In `{advice.kernel}`, {advice.message}.")))
+            lines.append(html.preformatted(advice.origin.text.strip()))
+        lines += [html.tag("div", html.prose(note)) for note in estimate.notes]
         whole = html.fold("The whole estimate", Markup(estimate._repr_html_()))
         return html.tag("div", html.notice(Colour.PURPLE, lines, whole), style="font-size:13px")
 

@@ -92,13 +92,20 @@ def chip(outcome: str, name: str) -> Markup:
 
 
 def _statement(problem: Problem) -> Markup:
-    parts = [
-        preformatted(block) if block.startswith("    ") else paragraph(block)
-        for block in problem.task.split("\n\n")
-    ]
+    parts = [_block(block) for block in problem.task.split("\n\n")]
     if problem.needs:
         parts.append(paragraph(problem.needs_note))
     return join(parts, _launches(problem), _budget(problem))
+
+
+def _block(text: str) -> Markup:
+    """Code, a list or a paragraph, told apart as in Markdown."""
+    if text.startswith("    "):
+        return preformatted(text)
+    if text.startswith("- "):
+        items = (tag("li", html.prose(item)) for item in text[2:].split("\n- "))
+        return tag("ul", items, style="margin:6px 0")
+    return paragraph(text)
 
 
 def _launches(problem: Problem) -> Markup:
@@ -115,6 +122,9 @@ def _launches(problem: Problem) -> Markup:
     chosen = grid_lines(problem.starter, names)
     if len(names) == 1:
         text, lead = f"{grid(names[0])}.", "Grid:"
+    elif set(names) <= set(chosen):
+        listed = ", then ".join(f"`{name}`" for name in names)
+        text, lead = f"{listed}, each as its `// @workgroups` line says.", "Launches:"
     else:
         text = "; then ".join(f"`{name}`, {grid(name)}" for name in names) + "."
         lead = "Launches:"

@@ -72,7 +72,7 @@ def _run(exercise: Exercise, source: str, names: dict[str, Any], reveal: bool) -
         note = "Edit the cell and run it again."
         if exercise.repair:
             symptoms = examine(exercise, source)
-            note = "This is how the kernel fares as it stands. Mend it and run the cell again."
+            note = "This is how the kernel fares as it stands. Change it and run the cell again."
     elif exercise.name in passed_here and names.get(exercise.name) is passed_here[exercise.name]:
         note = f"`{exercise.name}` is still your last answer that passed."
     text = f"{verdict!r}\n{note}".strip()

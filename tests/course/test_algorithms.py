@@ -57,6 +57,8 @@ def test_a_kernel_makes_its_own_scratch_and_every_launch(rng):
 
 def test_the_task_lists_the_launches():
     assert "<b>Launches:" in display.task_html(SCAN) and "carries" in display.task_html(SCAN)
+    assert display.task_html(course.find("sort_positions")).count("line says") == 1
+    assert display.task_html(course.find("rotate_and_remember")).count("<li>") == 3
     assert "counts from 0" in display.task_html(SORT)
     assert "</code> workgroup; then" in display.task_html(course.find("bracket_depth"))
 

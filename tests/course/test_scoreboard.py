@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import pytest
+from markupsafe import escape
 from scripted_page import ScriptedPage
 
 import gpulab as gl
@@ -36,6 +37,9 @@ def test_the_starter_has_a_share_but_no_score_and_can_be_timed_in_the_page():
     score = shown.latest.score
     assert score.percent is shown.best is None and score.estimated.share < 0.01
     assert "1. the starter" in shown.static().data and "below the pass" in shown.static().data
+    assert "run its cell and then this one" in shown.static().data
+    line = score.estimate.advice[0].origin.text.strip()
+    assert line in PROJECT.starter and escape(line) in shown.static().data
     if not gl.device().is_software:
         return
 
@@ -62,6 +66,7 @@ def test_a_long_history_is_cut_short_and_notes_are_only_text(monkeypatch):
         shown = course.scoreboard(NAME, note=f"<b>{number}")
     page = shown.static().data
     assert [n for n in range(1, 10) if f"{n}. &lt;b&gt;{n}" in page] == [2, 5, 6, 7, 8, 9]
+    assert "run its cell" not in page
     assert "Attempt 2 gets no score" in page and shown.button.layout.display == "none"
 
 

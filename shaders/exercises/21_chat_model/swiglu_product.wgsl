@@ -7,11 +7,12 @@
 ///     y = g / (1 + exp(-g)) * (up @ x)
 ///
 /// Each row has one workgroup, which may load each element of `x` only once. Keep the loads
-/// coalesced. `g` can be far from 0, and `exp` must not overflow.
+/// coalesced. `g` can be far from 0, and `y` must stay finite.
 ///
 /// Hint: Go along the row once, with two sums. Keep `x[col]` in a `let`, and use it for both.
 /// Hint: Call `workgroup_sum` for each sum. The activation comes after that, since it is not linear.
-/// Hint: `exp(80.0)` is still finite, and dividing by it gives 0 as near as matters.
+/// Hint: WGSL does not say what an `exp` that overflows gives, though most GPUs give infinity.
+/// `exp(80.0)` is still finite, and dividing by it gives 0 as near as matters.
 struct Params { rows: u32, cols: u32 }
 @group(0) @binding(0) var<storage, read> gate: array<f32>;
 @group(0) @binding(1) var<storage, read> up: array<f32>;
