@@ -15,8 +15,8 @@ import wgpu
 from gpulab.runtime.encoder import Encoder, Range
 from gpulab.runtime.readback import Reader
 
-# An idle GPU gets a short batch, to start it while the host queues more. Later ones grow.
-_FIRST_BATCH, _LARGEST_BATCH = 8, 256
+# An idle GPU gets a short batch, to start it early. Later ones grow slowly, so that it keeps up.
+_FIRST_BATCH, _GROWTH, _LARGEST_BATCH = 8, 16, 256
 
 Step = tuple[Callable[..., Any], tuple]  # A method of Encoder, and its arguments.
 
@@ -82,7 +82,7 @@ class Queue:
         self.wait()
 
     def _submit_full_batch(self) -> None:
-        self._batch_size = min(2 * self._batch_size, _LARGEST_BATCH)
+        self._batch_size = min(self._batch_size + _GROWTH, _LARGEST_BATCH)
         self.submit()
 
     def _send(self, then: Callable[[], Any]) -> Any:

@@ -64,7 +64,26 @@ def test_a_batch_of_products_stays_short_on_a_slow_gpu(batches, side):
 def test_small_work_and_fast_cards_keep_their_long_batches(batches, budget, side):
     device, counts = batches(budget)
     multiply_often(device, side, 130)
-    assert max(counts) == 64
+    assert counts[:4] == [8, 24, 40, 56]
+
+
+@pytest.mark.parametrize(("size", "is_light"), [(64, True), (1 << 21, False)])
+def test_only_a_light_replay_goes_in_one_batch(batches, size, is_light):
+    device, counts = batches(LARGE_BATCH_BYTES)
+
+    @gl.capture
+    def chain(x):
+        for _ in range(40):
+            x = x + 1
+        return x
+
+    x = gl.zeros(size, device=device)
+    for _ in range(4):
+        device.queue.wait()
+        counts[:] = [0]
+        chain(x)
+    device.queue.wait()
+    assert sum(counts) == 40 and (counts[0] == 40 if is_light else counts[0] < 16)
 
 
 def test_a_card_that_is_measured_to_be_slow_gets_short_batches(batches, monkeypatch):
