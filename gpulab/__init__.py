@@ -63,10 +63,11 @@ from gpulab.core.saving import load, save
 from gpulab.core.shaping import empty_like, split, stack, zeros_like
 from gpulab.core.tensor import Tensor, backward
 from gpulab.errors import Error, LimitError, ShaderError
+from gpulab.ops.planned import clear_cache
 from gpulab.released import OldPaths as _OldPaths
 from gpulab.runtime.device import device, devices, memory_info, release_memory, sync, use_device
 from gpulab.runtime.kernel import Kernel
-from gpulab.runtime.pipeline import cache_info, clear_cache
+from gpulab.runtime.pipeline import cache_info
 
 if TYPE_CHECKING:
     from gpulab.checker import check

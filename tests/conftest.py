@@ -59,6 +59,5 @@ def lower_limit(monkeypatch):
     def lower(name, value):
         monkeypatch.setitem(gl.device().limits, name, value)
         gl.clear_cache()  # Or calls checked under the old limit would pass unchecked.
-        forget_plans()
 
     return lower

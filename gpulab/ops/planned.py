@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from gpulab.runtime import pipeline
 from gpulab.runtime.array import Array, Shape, Storage
 from gpulab.runtime.commands import Command, Dispatch
 from gpulab.runtime.encoder import Grid
-from gpulab.runtime.pipeline import compiled
 from gpulab.runtime.stream import intercept, issue
 from gpulab.wgsl.template import Source
 
@@ -61,8 +61,14 @@ def planned(fn: F) -> F:
 
 
 def forget_plans() -> None:
-    """Have every op choose afresh, as it must if a device's limits are changed."""
+    """Have every op choose and check its launches afresh."""
     _plans.clear()
+
+
+def clear_cache() -> None:
+    """Empty the pipeline cache and zero its counts, so that the next launches compile again."""
+    pipeline.clear_cache()
+    forget_plans()
 
 
 class _View(NamedTuple):
@@ -118,7 +124,7 @@ class _Plan:
             for number, shape, dtype in new:
                 memory[number] = Array.empty(shape, dtype, device)
             arrays = {key: memory[n].view(shape, start) for key, (n, shape, start) in views.items()}
-            program = compiled(device, source)
+            program = pipeline.compiled(device, source)
             issue(Dispatch(name, source, program, {}, arrays, uniforms, workgroups, choice))
             del arrays  # With the numbers below, so that the pool can reuse their memory.
             for number in finished:

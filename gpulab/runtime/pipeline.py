@@ -127,7 +127,7 @@ def cache_info() -> CacheInfo:
 
 
 def clear_cache() -> None:
-    """Empty the pipeline cache and zero its counts, so that the next launches compile again."""
+    """Empty the cache and zero its counts. `gl.clear_cache` also drops the ops' plans."""
     global _hits, _misses
     with _lock:
         _programs.clear()

@@ -8,6 +8,7 @@ import pytest
 from op_checks import assert_close, commands, layer_norm
 
 import gpulab as gl
+from gpulab.browser.gpus import ANY_GPU, posing_as
 from gpulab.ops import planned as plans
 from gpulab.ops.elementwise import add
 from gpulab.ops.planned import forget_plans, planned
@@ -96,6 +97,21 @@ def test_the_pipeline_cache_counts_planned_launches_and_can_be_cleared():
     for _ in range(3):
         assert_close(gl.softmax(x).numpy().sum(1), np.ones(3))
     assert gl.cache_info()[:2] == (2, 1)
+
+
+def test_a_pose_or_a_lowered_limit_gets_plans_of_its_own(lower_limit):
+    x = gl.ones((600, 4))
+
+    def chosen():
+        (launch,) = commands(lambda: gl.softmax(x, workgroup_size=64))
+        return launch.source.text, launch.workgroups
+
+    own = chosen()
+    if "subgroup" in gl.device().features:
+        assert "subgroup" in own[0] and posing_as(ANY_GPU, gl.device(), chosen)[0] != own[0]
+    assert chosen() == own and own[1] == (600, 1, 1)
+    lower_limit("max-compute-workgroups-per-dimension", 300)
+    assert chosen()[1] == (300, 2, 1)
 
 
 def test_the_plans_do_not_pile_up(monkeypatch):
