@@ -57,7 +57,7 @@ def _draw_ratios(ax: Axes, rows: Rows) -> None:
     ax.set_xlabel("gpulab's speed over the peer's")
     ax.grid()
     if peers:
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, columnspacing=0.6)
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1))
 
 
 def _draw_roofline(ax: Axes, rows: Rows, roof: Roofline) -> None:
