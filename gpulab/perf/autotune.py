@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from gpulab.errors import ArgumentError, ArgumentTypeError
+from gpulab.ops.planned import forget_plans
 from gpulab.perf.compare import Tolerance
 from gpulab.perf.shaders import short_hash
 from gpulab.perf.space import (
@@ -179,6 +180,7 @@ class _Search:
             name, choice = self._choices[winner][0]
             if choice["kernel"] == "pipelined" or "kernel" in self._space:
                 tuning.store(self.device, name, choice)
+                forget_plans()  # A convolution's plan may hold the product that it chose before.
 
     def _row(self, point: Point) -> Row:
         return self._rows.get(point) or self._try(point, None).row

@@ -11,7 +11,7 @@ import gpulab as gl
 from gpulab.browser.gpus import ANY_GPU, posing_as
 from gpulab.ops import planned as plans
 from gpulab.ops.elementwise import add
-from gpulab.ops.planned import forget_plans, planned
+from gpulab.ops.planned import planned
 from gpulab.runtime.commands import Dispatch
 from gpulab.runtime.transfer import download, snapshot
 
@@ -32,7 +32,9 @@ def trace(fn):
 
 
 @pytest.mark.parametrize("name", checker_cases.runnable())
-def test_a_second_call_makes_the_same_launches_and_bits(name):
+def test_a_second_call_makes_the_same_launches_and_bits(name, monkeypatch):
+    # Or a case with other limits or thresholds would choose anew each time, and repeat nothing.
+    monkeypatch.setattr(checker_cases, "forget_plans", lambda: None)
     assert trace(checker_cases.CASES[name]) == trace(checker_cases.CASES[name])
 
 
@@ -116,7 +118,6 @@ def test_a_pose_or_a_lowered_limit_gets_plans_of_its_own(lower_limit):
 
 def test_the_plans_do_not_pile_up(monkeypatch):
     monkeypatch.setattr(plans, "_MOST_PLANS", 3)
-    forget_plans()
     for rows in range(1, 9):
         gl.softmax(gl.ones((rows, 4)))
     assert 1 <= len(plans._plans) <= 3

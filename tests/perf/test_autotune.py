@@ -7,6 +7,8 @@ import pytest
 from perf_kit import SOURCE, double
 
 import gpulab as gl
+from gpulab.ops.matmul import product
+from gpulab.ops.planned import planned
 from gpulab.perf import autotune, trial
 from gpulab.perf.timing import Timing
 from gpulab.runtime import tuning
@@ -155,3 +157,17 @@ def test_the_matmul_operator_uses_a_tuned_top_rung(timer, rng, kernel, is_used):
     assert before != 3 * 2
     assert workgroups() == (3 * 2 if is_used else before)
     np.testing.assert_allclose((a @ a).numpy(), want, atol=1e-4)
+
+
+def test_a_product_inside_another_op_uses_a_tuning_that_came_after_its_first_call(rng):
+    a = gl.tensor(rng.standard_normal((24, 24)))
+    squared = planned(lambda x: product(x, x, False, False))
+
+    def workgroups():
+        return gl.check(lambda: squared(a._array)).launches[0].grid.groups
+
+    assert workgroups() != 3 * 2
+    space = {"tile": [(8, 12)], "thread_tile": [4], "depth": [4]}
+    want = a.numpy() @ a.numpy()
+    gl.autotune(lambda **c: gl.matmul(a, a, kernel="pipelined", **c), space, want, progress=False)
+    assert workgroups() == 3 * 2
