@@ -93,10 +93,9 @@ def choose_by_length(lengths: np.ndarray, count: int) -> Sample:
 
 
 class _Run(NamedTuple):
-    """A simulated sample. `lengths` are the seconds of each workgroup's longest path."""
+    """A simulated sample."""
 
     use: Use
-    lengths: np.ndarray
     probe: Probe
     sample: Sample
     card: Card
@@ -113,7 +112,8 @@ def _survey(name: str, grid: Grid, simulate: Callable[[Sample], _Run]) -> np.nda
     if (threads := grid.groups * grid.group_size) > _MOST_SURVEYED:
         raise TooLong(f"{name} has {threads:,} threads, and the most is {_MOST_SURVEYED:,}.")
     parts = np.array_split(np.arange(grid.groups), ceil_div(threads, _SURVEYED_AT_ONCE))
-    return np.concatenate([simulate(Sample(part, np.ones(len(part)))).lengths for part in parts])
+    samples = (Sample(part, np.ones(len(part))) for part in parts)
+    return np.concatenate([simulate(sample).probe.paths.lengths for sample in samples])
 
 
 def _simulate(
@@ -140,4 +140,4 @@ def _simulate(
                 f"{budget.steps:,} steps to simulate. Estimate a smaller input."
             ) from None
     paths.finish()
-    return _Run(use, paths.lengths, probe, sample, card)
+    return _Run(use, probe, sample, card)

@@ -150,8 +150,8 @@ class _Session(Journal):
             self._launches_left -= 1
             if self._launches_left < 0:
                 raise sampling.TooLong("There are too many launches.")
-            _, steps, surveys = self._effort
-            use = sampling.measure(launch, contents, self.card, steps, surveys)
+            effort = self._effort
+            use = sampling.measure(launch, contents, self.card, effort.steps, effort.surveys)
             self._known[key] = use, of_launch(launch, use, self.card)
         use, result = self._known[key]
         self.launches.append(result)

@@ -17,7 +17,6 @@ from gpulab.perf.clock import time_launches
 from gpulab.perf.sizing import benchmark_size
 from gpulab.perf.space import Space
 from gpulab.perf.sweep import Sweep, sweep
-from gpulab.perf.timing import Timing
 from gpulab.runtime.device import device
 
 Problem = tuple[Callable[..., Any], Callable[..., Any]]  # What to time, and its NumPy reference.
@@ -108,10 +107,11 @@ def kernel_sweep(
     for at, row in enumerate(result.rows):
         if row.timing:
             runs = [time_launches(partial(fn, **row.config)) for _ in range(_KERNEL_SAMPLES)]
-            totals = [sum(seconds for _, seconds in run.launches) for run in runs]
-            low, median, high = np.percentile(totals, [25, 50, 75]).tolist()
-            where = row.timing.device, row.timing.is_software
-            timing = Timing(median, low, high, runs[0].clock, *where, len(runs), 1, 0, median)
+            low, median, high = np.percentile([run.seconds for run in runs], [25, 50, 75]).tolist()
+            timing = replace(row.timing, median=median, low=low, high=high, kernel_time=median)
+            timing = replace(
+                timing, clock=runs[0].clock, samples=len(runs), calls=1, compile_time=0
+            )
             result.rows[at] = replace(row, timing=timing)
     return result
 

@@ -141,6 +141,11 @@ class LaunchTimes(NamedTuple):
     clock: str
     device: Device | None
 
+    @property
+    def seconds(self) -> float:
+        """The time in all the launches."""
+        return sum(seconds for _, seconds in self.launches)
+
 
 def time_launches(fn: Callable[[], Any]) -> LaunchTimes:
     """Call `fn` with each launch between two marks, or without timestamps after a rehearsal."""

@@ -223,5 +223,5 @@ def keeps_time(gpu: np.ndarray, host: np.ndarray, wall: float) -> bool:
 
 
 def _kernel_time(fn: Callable[[], Any], calls: int) -> float | None:
-    totals = [sum(seconds for _, seconds in time_launches(fn).launches) for _ in range(calls)]
+    totals = [time_launches(fn).seconds for _ in range(calls)]
     return float(np.median(totals)) or None

@@ -19,7 +19,6 @@ from checker_kit import kernel
 
 import gpulab as gl
 from gpulab import course
-from gpulab.course.registry import find
 from gpulab.paths import NOTEBOOKS, SHADERS
 from gpulab.ports.api import OPENERS
 from gpulab.ports.translated import Prepared
@@ -57,7 +56,7 @@ def run_on(backend, dispatch):
 
 def assert_agree(got, want, case=""):
     if case in SEVERAL_RIGHT:
-        exercise = find(case)
+        exercise = course.find(case)
         assert exercise.objection(budgeted_case(exercise), got) is None
         return
     for name, expected in want.items():
